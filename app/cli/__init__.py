@@ -1,0 +1,27 @@
+"""The `companion` command. Each command imports what it needs when it runs, to start quickly."""
+
+import sys
+
+import typer
+
+from app.cli import domain, experiments, language
+from app.cli.output import notices
+from policy_core.errors import InputError
+
+cli = typer.Typer(
+    help="A dialogue service that learns from its users and a human teacher.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.add_typer(experiments.commands)
+cli.add_typer(domain.commands, name="domain")
+cli.add_typer(language.commands, name="language")
+
+
+def main() -> None:
+    try:
+        cli(prog_name="companion")
+    except InputError as mistake:
+        notices.print(f"companion: {mistake}")
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands that run learning experiments in the simulator."""
+
+import typer
+
+commands = typer.Typer()

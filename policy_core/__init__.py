@@ -1,0 +1,1 @@
+"""Dialogue management and policy learning, with no web and no database."""

@@ -1,0 +1,1 @@
+"""Named environments, learning runs and their measures."""

@@ -1,0 +1,1 @@
+"""Text to scored acts, and acts to text."""

@@ -1,0 +1,1 @@
+"""Learners: the only code that uses torch."""

@@ -1,0 +1,1 @@
+"""How a teacher teaches, and when the student asks."""

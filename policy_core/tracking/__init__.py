@@ -1,0 +1,1 @@
+"""What the system believes, and what it can do about it."""
