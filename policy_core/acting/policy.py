@@ -25,6 +25,8 @@ class Decision:
     importance: float = 0.0
     # Teachers' examples already say what to do here, so asking again would buy little.
     settled: bool = False
+    # Best value less second best: how clear the choice was.
+    lead: float = 0.0
 
     @property
     def forecast(self) -> float:

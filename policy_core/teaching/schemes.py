@@ -33,8 +33,14 @@ class Scheme:
     failure_ratio: float = 1.2  # FPT's alpha
     failure_window: int = 25  # FPT's w, in turns, across dialogues
 
+    @property
+    def from_paper(self) -> bool:
+        """Whether it learns with the paper's plain DQN, as every scheme but `default` does."""
+        return self.heuristic is not Heuristic.DEFAULT
 
-DEFAULT = Scheme("default", Strategy.EA, Heuristic.DEFAULT)
+
+# Its SUT looks at the best action's lead over the next, where the paper's looks at the worst.
+DEFAULT = Scheme("default", Strategy.EA, Heuristic.DEFAULT, unsure_below=1.0, failure_ratio=0.8)
 NO_TEACHING = Scheme("none", None, None)
 PAPER_SCHEMES = tuple(
     Scheme(f"{strategy}+{heuristic}", strategy, heuristic)

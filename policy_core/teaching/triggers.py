@@ -20,7 +20,8 @@ class Triggers:
     def reasons(self, decision: Decision) -> tuple[Reason, ...]:
         scheme = self.scheme
         failing = (Reason.LIKELY_TO_FAIL,) if self._foresees_failure(decision.forecast) else ()
-        unsure = (Reason.UNSURE,) if decision.importance < scheme.unsure_below else ()
+        spread = decision.lead if scheme.heuristic is Heuristic.DEFAULT else decision.importance
+        unsure = (Reason.UNSURE,) if spread < scheme.unsure_below else ()
         match scheme.heuristic:
             case Heuristic.EARLY:
                 return (Reason.EARLY,)

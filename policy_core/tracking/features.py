@@ -2,21 +2,32 @@
 
 import numpy as np
 
-from policy_core.acts import DONTCARE
+from policy_core.acts import DONTCARE, USER_ACTS
 from policy_core.episode import MAX_TURNS, Vector
 from policy_core.tracking.actions import ActionSpace, Kind
 from policy_core.tracking.situation import Situation
 
-HEARD_ACTS = ("inform", "request", "affirm", "negate", "reqalts", "repeat", "thankyou", "bye")
+# A vector holds the facts of the whole dialogue, the acts just heard, the kind of the system's
+# last action, and then a block for each search slot. Every entry lies between 0 and 1.
+_FACTS = 15
+_HEARD_AT = {act: _FACTS + place for place, act in enumerate(USER_ACTS)}
+_LAST_KIND_AT = {kind: _FACTS + len(USER_ACTS) + place for place, kind in enumerate(Kind)}
+SHARED_FEATURES = _FACTS + len(USER_ACTS) + len(Kind)
+SLOT_FEATURES = 7
+
+_NOTHING_YET = [0.0] * (SHARED_FEATURES - _FACTS)
+
+
+def feature_count(actions: ActionSpace) -> int:
+    return SHARED_FEATURES + SLOT_FEATURES * len(actions.slots)
 
 
 def features(situation: Situation, actions: ActionSpace) -> Vector:
-    belief = situation.belief
-    last = None if belief.last_action is None else actions[belief.last_action]
+    belief, understood = situation.belief, situation.understood
     count = situation.matches.bit_count()
     row: list[float] = [
         belief.confidence,
-        max(belief.requested.values(), default=0.0),
+        max(belief.requested.values()) if belief.requested else 0.0,
         belief.wants_other,
         situation.name is not None,
         situation.offered is not None,
@@ -27,17 +38,28 @@ def features(situation: Situation, actions: ActionSpace) -> Vector:
         situation.unseen != 0,
         min(belief.repeats, 3) / 3,
         belief.turn / MAX_TURNS,
+        min(len(belief.asked), 3) / 3,
+        min(len(understood), 4) / 4,
+        bool(belief.excluded),
+        *_NOTHING_YET,
     ]
-    row += [belief.heard.get(act, 0.0) for act in HEARD_ACTS]
-    row += [last is not None and last.kind is kind for kind in Kind]
+    for act, probability in belief.heard.items():
+        row[_HEARD_AT.get(act, _HEARD_AT["null"])] = probability
+    last_slot = None
+    if belief.last_action is not None:
+        last_kind, last_slot = actions.actions[belief.last_action]
+        row[_LAST_KIND_AT[last_kind]] = 1.0
     for slot in actions.slots:
-        first, second, *_ = *sorted(belief.goals.get(slot, {}).values(), reverse=True), 0.0, 0.0
+        first = second = 0.0
+        if values := belief.goals.get(slot):
+            *_, second, first = 0.0, *sorted(values.values())
         row += (
             first,
             second,
-            situation.understood.get(slot) == DONTCARE,
+            4.0 * first * (1.0 - first),  # Doubt: nothing when the slot is unsaid or certain.
+            understood.get(slot) == DONTCARE,
             slot in situation.open_slots,
-            min(belief.asked.get(slot, 0), 2) / 2,
-            last is not None and last.slot == slot,
+            slot in belief.asked,
+            slot == last_slot,
         )
     return np.array(row, dtype=np.float32)

@@ -1,0 +1,109 @@
+"""A policy as bytes: safetensors that hold a network and all that is needed to act on it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from random import Random
+from typing import Any, Protocol
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from policy_core.acting.network import (
+    DEFAULT_CONDUCT,
+    PAPER_CONDUCT,
+    Conduct,
+    Network,
+    NetworkPolicy,
+    Precedents,
+    fresh_network,
+)
+from policy_core.acting.rules import RulePolicy
+from policy_core.errors import InputError
+from policy_core.tracking.actions import ActionSpace
+from policy_core.tracking.features import feature_count
+
+FORMAT = 1
+ARRAY_NAMES = tuple(
+    f"{layer}.{part}" for layer in ("shared", "heads", "values") for part in ("weight", "bias")
+)
+
+Tensors = dict[str, NDArray[Any]]
+
+
+def pack(tensors: Tensors, facts: Mapping[str, Any]) -> bytes:
+    # The facts go in a tensor, as safetensors reads its own metadata only from a file.
+    text = json.dumps({"format": FORMAT, **facts}).encode()
+    return safetensors.numpy.save(tensors | {"facts": np.frombuffer(text, np.uint8)})
+
+
+@contextmanager
+def unpacked(packed: bytes, what: str) -> Iterator[tuple[Tensors, dict[str, Any]]]:
+    """What `pack` was given. A part that the caller finds missing or misshapen is damage too."""
+    try:
+        tensors = safetensors.numpy.load(packed)
+        facts = json.loads(tensors.pop("facts").tobytes())
+        if facts["format"] != FORMAT:
+            raise InputError(f"The {what} has format {facts['format']}, from a later release.")
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise InputError(f"The {what} holds numbers that are not finite.")
+        yield tensors, facts
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError) as fault:
+        raise InputError(f"The {what} is damaged: {fault}") from fault
+
+
+def dump_weights(network: Network, conduct: Conduct, precedents: Precedents | None = None) -> bytes:
+    tensors: Tensors = dict(zip(ARRAY_NAMES, network.arrays, strict=True))
+    if precedents is not None:
+        tensors["precedents.features"] = precedents.features.astype(np.float16)
+        tensors["precedents.actions"] = precedents.actions
+    return pack(tensors, {"conduct": asdict(conduct)})
+
+
+class SchemeKind(Protocol):
+    """All that acting needs to know of a teaching scheme."""
+
+    @property
+    def from_paper(self) -> bool: ...
+
+
+def starting_weights(
+    pipeline_feature_count: int,
+    action_count: int,
+    scheme: SchemeKind,
+    from_scratch: bool,
+    seed: int,
+) -> bytes:
+    """An untrained policy. Unless it starts from scratch, the rules act for it."""
+    conduct = PAPER_CONDUCT if scheme.from_paper else DEFAULT_CONDUCT
+    network = fresh_network(pipeline_feature_count, action_count, seed)
+    return dump_weights(network, replace(conduct, rules_choose=not from_scratch))
+
+
+def load_policy(
+    weights: bytes, actions: ActionSpace, random: Random, greedy: bool = False
+) -> NetworkPolicy:
+    """The policy that these weights describe. A greedy one never explores."""
+    with unpacked(weights, "policy") as (tensors, facts):
+        network = Network(tuple(tensors[name].astype(np.float32) for name in ARRAY_NAMES))
+        inputs = feature_count(actions)
+        if (len(network.arrays[0]), network.action_count) != (inputs, len(actions)):
+            raise InputError("The policy was made for a domain with other search slots.")
+        conduct = Conduct(**facts["conduct"])
+        precedents = None
+        if "precedents.actions" in tensors:
+            taught = tensors["precedents.actions"]
+            if not np.isin(taught, range(len(actions))).all():
+                raise ValueError("it names an action that does not exist")
+            states = tensors["precedents.features"].reshape(len(taught), inputs)
+            precedents = Precedents(states.astype(np.float32), taught)
+        network.values(np.zeros(inputs, np.float32))  # Fails unless the layers fit together.
+    if greedy:
+        conduct = replace(conduct, exploration=0.0)
+    rules = RulePolicy(actions) if conduct.rules_choose else None
+    return NetworkPolicy(network, conduct, random, precedents, rules)
