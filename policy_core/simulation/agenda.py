@@ -31,7 +31,10 @@ class AgendaUser:
         self.patience = random.randint(*habits.patience)
         self.wants_alternative = NAME not in self.wishes and self._does(habits.wants_alternative)
         self.turned_down: str | None = None
+        self.weighed: str | None = None  # The offer that `trusting` speaks of.
+        self.trusting = False
         self.told: set[str] = set()  # Slots on which the user has spoken.
+        self.answered: set[tuple[str, str | None]] = set()
         self.said: Acts = ()
         self.heard: Acts = ()
         self.leaving = False
@@ -39,8 +42,10 @@ class AgendaUser:
     def respond(self, system_acts: Acts) -> Acts | None:
         """The user's next acts, or None if they have gone."""
         self.check.hear(system_acts)
-        if self.leaving or system_acts[0].act == "bye":
+        if system_acts[0].act == "bye":
             return None
+        if self.leaving:
+            return None if self._does(self.habits.hangs_up) else (BYE,)
         before = self.patience
         acts = self._digression(system_acts) if self._does(self.habits.digresses) else ()
         acts = acts or self._react(system_acts)
@@ -62,6 +67,9 @@ class AgendaUser:
         if act == "repeat" and self.said:
             self.patience -= 1
             return self.said
+        if act in ("expl-conf", "select", "request") and (act, slot) in self.answered:
+            self.patience -= self._does(self.habits.minds_asking_twice)
+        self.answered.add((act, slot))
         if act == "expl-conf" and slot is not None:
             return self._confirm(slot, value)
         if act in ("request", "select") and slot is not None:
@@ -116,8 +124,10 @@ class AgendaUser:
     def _consider_offer(self, just_made: bool = True) -> Acts:
         check, domain = self.check, self.domain
         rows = check.offered_rows()
+        if check.name != self.weighed and self.told >= self.wishes.keys():
+            self.weighed, self.trusting = check.name, self._does(self.habits.trusts_offer)
         unstated = None
-        for slot, value in self.wishes.items():
+        for slot, value in () if self.trusting else self.wishes.items():
             if slot != NAME and slot not in check.facts:
                 unstated = slot
             elif not rows & domain.rows_with(slot, value):
@@ -160,7 +170,7 @@ class AgendaUser:
         if system_acts[0].act == "welcomemsg" and self._does(0.6):
             return (HELLO, *self._carry_on()) if self._does(0.5) else (HELLO,)
         if kind == "restart":
-            self.agenda, self.told = list(self.wishes), set()
+            self.agenda, self.told, self.trusting = list(self.wishes), set(), False
             self.check = TaskCheck(self.domain, self.goal)
         elif kind == "deny":
             slot = self.random.choice(self.domain.search_slots)

@@ -18,6 +18,8 @@ class Habits:
     hopeless_wish: float = 0.35  # Starts with a wish that nothing matches.
     wants_alternative: float = 0.2  # Turns down the first offer that fits.
     checks_offer: float = 0.05  # Asks "is it cheap?" of an offer that was said to be.
+    trusts_offer: float = 0.1  # Having said every wish, takes it that the offer meets them.
+    minds_asking_twice: float = 0.5  # Is annoyed by a second question of one kind on one slot.
     bare_no: float = 0.25  # Answers a wrong confirmation without giving the right value.
     denies: float = 0.1  # Corrects with "not Thai" rather than "no".
     hangs_up: float = 0.3  # Leaves without a goodbye.

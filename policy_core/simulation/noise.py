@@ -30,7 +30,7 @@ class ErrorModel:
         clear = chance() < noise.clear
         doubt = 0.0 if clear else (1.0 - noise.lowest_score) * chance() ** 1.5
         right = chance() < (1.0 - doubt) * noise.accuracy
-        top = acts if right else self._confuse(acts)
+        top = acts if right else self._confuse(acts, omission=clear)
         self._unheard = acts if top == UNHEARD else ()
         doubt *= 1.0 - noise.inflation
         scores = {top: 1.0 - doubt}
@@ -56,12 +56,14 @@ class ErrorModel:
             return self.random.choice((Act(act, THIS, DONTCARE), self._with_value(act, NAME)))
         return self._with_value(act, self.random.choice(self.domain.search_slots))
 
-    def _confuse(self, acts: Acts) -> Acts:
+    def _confuse(self, acts: Acts, omission: bool = False) -> Acts:
+        """A wrong reading. A parser that is sure of itself misses things, but invents none."""
         chance = self.random.random
         if chance() < self.noise.unheard:
             return UNHEARD
         place = int(chance() * len(acts))
-        return acts[:place] + self._mistake(acts[place]) + acts[place + 1 :] or UNHEARD
+        instead = () if omission else self._mistake(acts[place])
+        return acts[:place] + instead + acts[place + 1 :] or UNHEARD
 
     def _mistake(self, said: Act) -> Acts:
         act, slot, _ = said

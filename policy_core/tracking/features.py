@@ -9,11 +9,11 @@ from policy_core.tracking.situation import Situation
 
 # A vector holds the facts of the whole dialogue, the acts just heard, the kind of the system's
 # last action, and then a block for each search slot. Every entry lies between 0 and 1.
-_FACTS = 15
+_FACTS = 16
 _HEARD_AT = {act: _FACTS + place for place, act in enumerate(USER_ACTS)}
 _LAST_KIND_AT = {kind: _FACTS + len(USER_ACTS) + place for place, kind in enumerate(Kind)}
 SHARED_FEATURES = _FACTS + len(USER_ACTS) + len(Kind)
-SLOT_FEATURES = 7
+SLOT_FEATURES = 8
 
 _NOTHING_YET = [0.0] * (SHARED_FEATURES - _FACTS)
 
@@ -41,6 +41,7 @@ def features(situation: Situation, actions: ActionSpace) -> Vector:
         min(len(belief.asked), 3) / 3,
         min(len(understood), 4) / 4,
         bool(belief.excluded),
+        bool(belief.last_acts) and belief.last_acts[0].act == "canthelp",
         *_NOTHING_YET,
     ]
     for act, probability in belief.heard.items():
@@ -60,6 +61,7 @@ def features(situation: Situation, actions: ActionSpace) -> Vector:
             understood.get(slot) == DONTCARE,
             slot in situation.open_slots,
             slot in belief.asked,
+            belief.requested.get(slot, 0.0),
             slot == last_slot,
         )
     return np.array(row, dtype=np.float32)
