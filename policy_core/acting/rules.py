@@ -25,7 +25,9 @@ class RulePolicy:
             return Kind.BYE, None
         if heard.get("repeat", 0.0) > LIKELY:
             return Kind.RESTATE, None
-        if heard.get("null", 0.0) > LIKELY or not heard:
+        informs = heard.get("inform", 0.0) >= LIKELY
+        lost = max(heard.get("null", 0.0), heard.get("help", 0.0)) > LIKELY
+        if not heard or (lost and not informs):
             return Kind.REPEAT, None
         for slot in self.actions.slots:
             (_, first), (_, second), *_ = *belief.ranked(slot), ("", 0.0), ("", 0.0)
@@ -38,10 +40,26 @@ class RulePolicy:
                 return Kind.ALTERNATIVE, None
             if has_question:
                 return Kind.ANSWER, None
-            if heard.get("inform", 0.0) < LIKELY:
+            if not informs:
                 return Kind.REQMORE, None
+        elif situation.offered is not None:
+            # Nothing met the new wish, so a question is about the offer before it.
+            if (
+                has_question
+                and not informs
+                and any(act.act == "canthelp" for act in belief.last_acts)
+            ):
+                return Kind.ANSWER, None
+        elif not informs and (unsure := _asked_back(situation)):
+            return Kind.REQUEST, unsure
         elif not belief.seen and not (has_question and situation.understood):
             unasked = [slot for slot in situation.open_slots if slot not in belief.asked]
             if unasked and len(belief.asked) < MOST_QUESTIONS:
                 return Kind.REQUEST, unasked[0]
         return Kind.OFFER, None
+
+
+def _asked_back(situation: Situation) -> str | None:
+    """The slot in "what kinds of food are there?", which is answered by asking with examples."""
+    requested = situation.belief.requested
+    return next((s for s in situation.open_slots if requested.get(s, 0.0) > LIKELY), None)

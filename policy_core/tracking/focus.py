@@ -36,12 +36,14 @@ class FocusTracker:
             )
         goals = dict(belief.goals)
         excluded = dict(belief.excluded)
-        new_wish = 0.0
+        new_wish = change = 0.0
         for slot in self.domain.search_slots:
             if slot not in heard.informed and slot not in heard.denied:
                 continue
             informed, denied = heard.informed[slot], heard.denied[slot]
-            goals[slot] = _focus(goals.get(slot, {}), informed, denied)
+            old = goals.get(slot, {})
+            goals[slot] = _focus(old, informed, denied)
+            change = max(change, sum(p * (1.0 - old.get(v, 0.0)) for v, p in informed.items()))
             new_wish = max(new_wish, sum(informed.values()))
             if sum(informed.values()) > LIKELY:
                 excluded.pop(slot, None)
@@ -51,8 +53,9 @@ class FocusTracker:
 
         asks_other = heard.acts.get("reqalts", 0.0)
         moved_on = dict.fromkeys(belief.named, max(new_wish, asks_other))
-        # "How about Thai?" is a new wish, not a refusal of an offer that may meet it.
-        refuses = max(asks_other - new_wish, *heard.denied[NAME].values(), 0.0)
+        # "How about Thai?" is a new wish, not a refusal of an offer that may meet it. "Any other
+        # Thai?" changes nothing, so it is one.
+        refuses = max(asks_other - change, *heard.denied[NAME].values(), 0.0)
         requested = {
             slot: _either(belief.requested.get(slot, 0.0), heard.requested.get(slot, 0.0))
             for slot in belief.requested | heard.requested
@@ -78,6 +81,7 @@ class FocusTracker:
     def _sum(self, system_acts: Acts, hypotheses: list[Hypothesis]) -> _Heard:
         topic, proposed = _under_discussion(system_acts)
         heard = _Heard()
+        asked_for_more = any(act.act == "reqmore" for act in system_acts)
         for acts, score in hypotheses:
             informed: dict[str, str] = {}
             denied: set[tuple[str, str]] = set()
@@ -102,6 +106,8 @@ class FocusTracker:
                 informed = proposed | informed
             elif "negate" in names:
                 denied.update(item for item in proposed.items() if item not in informed.items())
+            if asked_for_more and "negate" in names and names <= {"negate", "thankyou", "ack"}:
+                names.add("bye")  # "Anything else?" "No, thanks."
             for name in names:
                 _add(heard.acts, name, score)
             for slot in requested:

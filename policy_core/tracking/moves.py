@@ -1,18 +1,16 @@
 """Turns a summary action into full dialogue acts, and records in the belief that it was taken."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from policy_core.acts import DONTCARE, NAME, Act, Acts
-from policy_core.domain.model import Domain, RowSet, each_row, first_row
+from policy_core.domain.model import Domain, RowSet, first_row
 from policy_core.tracking.actions import Action, Kind
 from policy_core.tracking.belief import Belief
 from policy_core.tracking.situation import Situation, allowed_rows
 
 WORTH_ANSWERING = 0.3
 MOST_SUGGESTIONS = 3
-ROWS_SEARCHED_FOR_SUGGESTIONS = 30
 
 
 class Move(NamedTuple):
@@ -49,8 +47,10 @@ def realise(domain: Domain, situation: Situation, action: Action) -> Move:
         return _alternative(domain, situation)
     if kind is Kind.ANSWER and offered is not None:
         return _describe(domain, offered, _questions(situation.belief))
-    if kind is Kind.RESTATE:
+    if kind is Kind.RESTATE and situation.belief.last_acts:
         speaks_of_offer = any(act.act == "offer" for act in situation.belief.last_acts)
+        if speaks_of_offer and offered is None:  # The row has left the table since.
+            return PARDON
         return Move(situation.belief.last_acts, offered if speaks_of_offer else None)
     if kind in (Kind.REQMORE, Kind.BYE):
         return Move((Act(kind.value),))
@@ -72,6 +72,8 @@ def after_move(domain: Domain, belief: Belief, number: int, move: Move) -> Belie
         after.wants_other = 0.0
     elif first.act == "request" and first.slot is not None:
         after.asked = belief.asked | {first.slot: belief.asked.get(first.slot, 0) + 1}
+        if first.slot in belief.requested:
+            after.requested = {s: p for s, p in belief.requested.items() if s != first.slot}
     return after
 
 
@@ -107,7 +109,7 @@ def _present(domain: Domain, situation: Situation, row: int) -> Move:
     # With few slots all of them fit in a sentence. With many, only those the user cares about.
     slots = [
         slot
-        for place, slot in enumerate(domain.search_slots)
+        for place, slot in enumerate(domain.asking_order)
         if slot in cells and (place < 3 or slot in wishes)
     ]
     asked = [s for s, p in belief.requested.items() if p >= WORTH_ANSWERING and s not in slots]
@@ -135,7 +137,7 @@ def _no_match(domain: Domain, situation: Situation) -> Move:
     wishes = _wishes(situation)
     allowed = allowed_rows(domain, situation.belief)
     # Earlier slots matter more to people, so later ones are the first to give way.
-    for slot in reversed(domain.search_slots):
+    for slot in reversed(domain.asking_order):
         if slot in wishes:
             near = allowed & domain.matching({s: v for s, v in wishes.items() if s != slot})
             if values := _values_among(domain, near, slot):
@@ -143,7 +145,7 @@ def _no_match(domain: Domain, situation: Situation) -> Move:
                 return Move((*_cannot_help(situation), *choices))
     near = allowed
     dropped: list[str] = []
-    for slot in domain.search_slots:
+    for slot in domain.asking_order:
         if slot in wishes:
             narrower = near & domain.rows_with(slot, wishes[slot])
             near, dropped = (narrower, dropped) if narrower else (near, [*dropped, slot])
@@ -155,6 +157,9 @@ def _no_match(domain: Domain, situation: Situation) -> Move:
 
 
 def _values_among(domain: Domain, rows: RowSet, slot: str) -> list[str]:
-    sample = islice(each_row(rows), ROWS_SEARCHED_FOR_SUGGESTIONS)
-    values = dict.fromkeys(value for row in sample for value in domain.values_in(row, slot)[:1])
-    return list(values)[:MOST_SUGGESTIONS]
+    values: list[str] = []
+    rows &= domain.rows_filled(slot)
+    while rows and len(values) < MOST_SUGGESTIONS:
+        values.append(domain.values_in(first_row(rows), slot)[0])
+        rows ^= rows & domain.rows_with(slot, values[-1])
+    return values

@@ -30,10 +30,14 @@ def survey(domain: Domain, belief: Belief) -> Situation:
     open_slots = []
     if matches and name is None:
         sample = first_row(matches)
-        for slot in domain.search_slots:
+        for slot in domain.asking_order:
             if slot not in understood and slot not in belief.excluded:
                 values = domain.values_in(sample, slot)
-                if not values or matches & domain.rows_with(slot, values[0]) != matches:
+                if values:
+                    narrows = matches & domain.rows_with(slot, values[0]) != matches
+                else:
+                    narrows = bool(matches & domain.rows_filled(slot))
+                if narrows:
                     open_slots.append(slot)
     return Situation(
         belief=belief,
@@ -52,5 +56,5 @@ def allowed_rows(domain: Domain, belief: Belief) -> RowSet:
     allowed = domain.all_rows
     for slot, values in belief.excluded.items():
         for value in values:
-            allowed &= ~domain.rows_with(slot, value)
+            allowed ^= allowed & domain.rows_with(slot, value)
     return allowed

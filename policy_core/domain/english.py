@@ -1,0 +1,150 @@
+"""Default labels, synonyms and wording for a column, from what English calls such columns."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from policy_core.acts import DONTCARE
+from policy_core.domain.slots import NO, YES, Slot, SlotKind
+from policy_core.domain.text import plural, singular, spelling_key, words
+
+_ADJECTIVE = re.compile(r"(is|for|allowed|good|suitable|open|in) .*|.*(ed|ble|ly|proof|ic|an|free)")
+_FILLERS = frozenset(
+    ["is", "has", "for", "allowed", "friendly", "good", "suitable", "available", "in", "a", "to"]
+)
+_SMALL_WORDS = frozenset(["a", "and", "at", "de", "du", "in", "of", "on", "the"])
+
+
+@cache
+def _english() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _word_set(name: str) -> frozenset[str]:
+    return frozenset(_english()[name].split())
+
+
+def capitalised(value: str, every_word: bool = False) -> str:
+    """Restore the capitals of a value from a table kept in lower case."""
+    if not value.islower():
+        return value
+    return " ".join(
+        word.capitalize()
+        if word in _word_set("proper") or (every_word and not (place and word in _SMALL_WORDS))
+        else word
+        for place, word in enumerate(value.split(" "))
+    )
+
+
+def header_words(header: str) -> list[str]:
+    """The words in "PriceRange", "price_range" or "pricerange"."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", header)
+    return [part for word in words(spaced) for part in _split(word) or [word]]
+
+
+def _split(joined: str) -> list[str] | None:
+    known = _word_set("header_words")
+    if joined in known:
+        return [joined]
+    for end in range(min(len(joined) - 2, 12), 1, -1) if len(joined) <= 30 else ():
+        if joined[:end] in known and (rest := _split(joined[end:])):
+            return [joined[:end], *rest]
+    return None
+
+
+def known_column(name: str) -> Mapping[str, Any]:
+    """What is known of columns with this name. Empty for most."""
+    key = "".join(words(name))
+    columns: list[dict[str, Any]] = list(_english()["columns"].values())
+    return next((c for c in columns if key in map(spelling_key, c["headers"])), {})
+
+
+def known_thing(text: str) -> str | None:
+    nouns = [noun for word in header_words(text) for noun in (word, word[:-1], singular(word))]
+    return next((noun for noun in nouns if noun in _word_set("things")), None)
+
+
+def default_slot(
+    name: str, kind: SlotKind, values: Sequence[str], label: str | None = None, unit: str = ""
+) -> Slot:
+    """A slot with every word filled in. `values` is empty unless users may search by it."""
+    known = known_column(name) or known_column(label or "")
+    if kind is SlotKind.YESNO:
+        return _yes_no_slot(name, label or " ".join(header_words(name)), values)
+    if kind is SlotKind.NUMBER and known.get("search") is not None:
+        known = {}  # An "area" of 80 is no part of town.
+    label = label or known.get("label") or " ".join(header_words(name))
+    many = singular(label) != label
+    ask, describe = "Which {label} would you like?", "whose {label} is {value}"
+    answer = "its {label} are {value}" if many else "its {label} is {value}"
+    synonyms = _synonyms(values) if kind is not SlotKind.NUMBER else {}
+    if kind is SlotKind.LIST:
+        describe = "with {value}"
+    elif kind is SlotKind.NUMBER:
+        counts = many and " " not in label and not unit
+        ask = "How many {label} would you like?" if counts else "What {label} would suit you?"
+        describe = "with {value} {label}" if counts else "with a {label} of {value}"
+        answer = "it has {value} {label}" if counts else "its {label} is {value}"
+        scale = known.get("number", {})
+        describe = scale.get("describe", describe)
+        if len(values) > 1:
+            ends = {values[0]: scale.get("low"), values[-1]: scale.get("high")}
+            synonyms = {value: tuple(phrases) for value, phrases in ends.items() if phrases}
+    if values and "any" in known:
+        synonyms[DONTCARE] = tuple(known["any"])
+    return Slot(
+        name,
+        label,
+        tuple(values),
+        tuple(alias for alias in known.get("aliases", ()) if alias != label),
+        synonyms,
+        kind,
+        unit or "{value}",
+        ask=known.get("ask", ask).replace("{label}", label),
+        describe=known.get("describe", describe).replace("{label}", label),
+        answer=known.get("answer", answer).replace("{label}", label),
+    )
+
+
+def _synonyms(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    taken = {spelling_key(value).replace("-", ""): value for value in values}
+    found = {}
+    for group in _english()["synonyms"]:
+        phrases = [*group["values"], *group.get("also", ())]
+        members = [taken[key] for key in map(spelling_key, group["values"]) if key in taken]
+        others = tuple(phrase for phrase in phrases if spelling_key(phrase) not in taken)
+        if members and others:
+            found[members[0]] = others
+    return found
+
+
+def _yes_no_slot(name: str, label: str, values: Sequence[str]) -> Slot:
+    bare = re.sub(r"^(is|has) ", "", label)
+    if _ADJECTIVE.fullmatch(label) and not label.startswith("has "):
+        yes, no = f"that is {bare}", f"that is not {bare}"
+        if allowed := re.fullmatch(r"(.+) allowed|allowed (?:for )?(.+)", bare):
+            who = allowed[1] or allowed[2]
+            yes, no = f"where {who} are allowed", f"where {who} are not allowed"
+            if singular(who) == who and who != "children":
+                yes, no = (phrase.replace(" are ", " is ") for phrase in (yes, no))
+    else:
+        yes, no = f"with {bare}", f"without {bare}"
+    topic = [word for word in words(bare) if word not in _FILLERS]
+    aliases = [" ".join(topic)] if topic else []
+    for group in _english()["alike"]:
+        if {*topic, *map(plural, topic)} & set(group):
+            aliases += group
+    return Slot(
+        name,
+        bare,
+        (NO, YES) if values else (),
+        tuple(alias for alias in dict.fromkeys(aliases) if alias != bare),
+        kind=SlotKind.YESNO,
+        ask=f"Would you like one {yes}? You can say yes, no or either.",
+        describe=yes,
+        describe_no=no,
+    )

@@ -1,0 +1,243 @@
+"""Turns a user's table into a domain folder, and says what it decided."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from policy_core.acts import NAME, THIS
+from policy_core.domain.columns import (
+    MISSING,
+    Column,
+    merge_spellings,
+    read_column,
+    settle_kind,
+    slot_name,
+)
+from policy_core.domain.english import default_slot, header_words, known_column, known_thing
+from policy_core.domain.folder import (
+    DOMAIN_FILE,
+    MOST_SEARCH_SLOTS,
+    TABLE_FILE,
+    load_domain,
+    search_values,
+)
+from policy_core.domain.model import Domain
+from policy_core.domain.ontology import Ontology, read_ontology
+from policy_core.domain.saving import save_domain
+from policy_core.domain.slots import Slot, SlotKind
+from policy_core.domain.tables import Table, read_table
+from policy_core.domain.text import plural, spelling_key
+from policy_core.errors import InputError
+
+MOST_GUESSED_SLOTS = 12
+MOST_GUESSED_VALUES = 1000
+SMALL_TABLE = 12
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a user may decide instead of the importer. Columns go by their headers."""
+
+    name: str | None = None
+    search: Sequence[str] = ()  # If any, exactly these, in the order in which to ask.
+    info: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    kinds: Mapping[str, SlotKind] = field(default_factory=dict)
+    thing: str | None = None
+    title: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    replace: bool = False
+
+
+@dataclass(frozen=True)
+class Imported:
+    domain: Domain
+    name_column: str
+    ignored: list[str]  # Headers of columns that stay in the table but are never spoken of.
+    notes: list[str]  # Guesses and oddities that a person should look over.
+
+
+def import_table(
+    path: Path, out: Path, ontology_path: Path | None = None, choices: Choices | None = None
+) -> Imported:
+    """Write the domain folder `out`. On an InputError, nothing has been written."""
+    choices = choices or Choices()
+    if not choices.replace and any((out / name).exists() for name in (DOMAIN_FILE, TABLE_FILE)):
+        raise InputError(f"{out} already holds a domain; pass --replace to write over it")
+    if choices.decimal not in (None, ".", ","):
+        raise InputError("--decimal takes . or ,")
+    table = read_table(path, choices.sheet, choices.header_row)
+    ontology = read_ontology(ontology_path) if ontology_path else None
+    columns = _columns(table)
+
+    def named(headers: Sequence[str]) -> list[Column]:
+        return [_find(columns, header, table.path) for header in headers]
+
+    ignored, asked_about = named(choices.ignore), named(choices.info)
+    naming = named([choices.name])[0] if choices.name else _name_column(columns, ignored, table)
+    _keep_named_rows(table, columns, naming)
+    kinds = {_find(columns, header, path).name: kind for header, kind in choices.kinds.items()}
+    others = [c for c in columns if c is not naming and c not in ignored]
+    listed_values = {slot_name(s): v for s, v in ontology.search.items()} if ontology else {}
+    for column in others:
+        kind = kinds.get(column.name)
+        if kind is None and any(
+            not v[:1].isdigit() or " " in v for v in listed_values.get(column.name, ())
+        ):
+            kind = SlotKind.TEXT if len(listed_values[column.name]) > 2 else None
+        settle_kind(column, table, kind, choices.decimal)
+
+    if choices.search:
+        search = named(choices.search)
+    elif ontology:
+        search = [_find(columns, slot, ontology.path) for slot in ontology.search]
+        search = [c for c in search if c in others and c not in asked_about]
+    else:
+        search = _guess_search([c for c in others if c not in asked_about])
+    _check_search(search, others, asked_about, table)
+    info = [c for c in others if c not in search and (c in asked_about or _is_told(c, ontology))]
+
+    unserved = {}
+    for column in search:
+        if column.kind in (SlotKind.TEXT, SlotKind.LIST):
+            known = [v for v in listed_values.get(column.name, ()) if v.lower() not in MISSING]
+            merge_spellings(column, known)
+            served = {spelling_key(value) for value in column.counts()}
+            unserved[column.name] = [v for v in known if spelling_key(v) not in served]
+    _rename(columns, naming)
+    thing = choices.thing or (ontology and ontology.thing) or _guess_thing(table, naming)
+    save_domain(
+        out,
+        choices.title or plural(thing).capitalize(),
+        thing,
+        [_slot(c, search_values(c, unserved.get(c.name, ()), table.path)) for c in search],
+        [_slot(c, ()) for c in info],
+        unserved,
+        [naming, *(column for column in columns if column is not naming)],
+    )
+    unused = [c.header for c in columns if c not in (naming, *search, *info)]
+    return Imported(load_domain(out), naming.header, unused, table.notes)
+
+
+def _columns(table: Table) -> list[Column]:
+    columns: list[Column] = []
+    for place, header in enumerate(table.headers):
+        name = slot_name(header) or f"column_{place + 1}"
+        if twin := next((column for column in columns if column.name == name), None):
+            if spelling_key(twin.header) == spelling_key(header):
+                raise InputError(f"{table.path}, header: two columns are called {header!r}")
+            name = f"{name}_{place + 1}"
+        columns.append(read_column(table, place, name))
+    return columns
+
+
+def _find(columns: list[Column], header: str, source: Path) -> Column:
+    found = [c for c in columns if spelling_key(c.header) == spelling_key(header)]
+    found += [c for c in columns if c.name == slot_name(header)]
+    if not found:
+        headers = ", ".join(column.header for column in columns)
+        raise InputError(f"{source}: the table has no column {header!r}; it has {headers}")
+    return found[0]
+
+
+def _is_id(column: Column) -> bool:
+    last = header_words(column.header)[-1:]
+    return last in ([], ["id"], ["uuid"], ["index"], ["#"], ["key"]) or column.name == "no"
+
+
+def _name_column(columns: list[Column], ignored: list[Column], table: Table) -> Column:
+    def aptness(column: Column) -> float:
+        parts, counts = header_words(column.header), column.counts()
+        worded = sum(any(map(str.isalpha, v)) and len(v) < 80 for v in counts)
+        return (
+            worded / len(column.cells)
+            + 2.0 * (parts == [NAME])
+            + 0.6 * bool({NAME, "title", "model"} & set(parts) or known_thing(column.header))
+            - 0.8 * (_is_id(column) or bool(known_column(column.name)))
+            - 0.03 * columns.index(column)
+        )
+
+    candidates = [column for column in columns if column not in ignored and any(column.cells)]
+    if len(candidates) < 2:
+        raise InputError(f"{table.path}: a table needs a column of names and one to search by")
+    return max(candidates, key=aptness)
+
+
+def _keep_named_rows(table: Table, columns: list[Column], naming: Column) -> None:
+    place = columns.index(naming)
+    naming.cells = [row[place] for row in table.rows]  # A thing may well be called "Unknown".
+    kept = [row for row, name in enumerate(naming.cells) if name]
+    if not kept:
+        raise InputError(f"{table.path}: the name column {naming.header!r} is empty")
+    if lost := len(table.rows) - len(kept):
+        first = f"{table.counted_in} {table.numbers[naming.cells.index('')]}"
+        table.notes.append(f"Left out {lost} row(s) with no name, the first at {first}.")
+        table.numbers = [table.numbers[row] for row in kept]
+        for column in columns:
+            column.cells = [column.cells[row] for row in kept]
+    if repeats := len(kept) - len(set(naming.cells)):
+        table.notes.append(f"{repeats} row(s) repeat an earlier name. Each stays a separate row.")
+
+
+def _guess_search(columns: list[Column]) -> list[Column]:
+    """Columns of categories first, as they make the best opening questions."""
+    order = [SlotKind.TEXT, SlotKind.NUMBER, SlotKind.LIST, SlotKind.YESNO]
+    found = sorted(filter(_is_searchable, columns), key=lambda column: order.index(column.kind))
+    return found[:MOST_GUESSED_SLOTS]
+
+
+def _is_searchable(column: Column) -> bool:
+    counts, known = column.counts(), known_column(column.name).get("search")
+    if not counts or _is_id(column) or (known is False and column.kind is not SlotKind.YESNO):
+        return False
+    if column.kind in (SlotKind.NUMBER, SlotKind.YESNO):
+        return column.name not in ("lat", "lon", "lng", "latitude", "longitude")
+    distinct = len({spelling_key(value) for value in counts})
+    short = sum(len(value.split()) <= 4 and len(value) <= 40 for value in counts)
+    worded = sum(not value[0].isdigit() or any(map(str.isalpha, value)) for value in counts)
+    if distinct > MOST_GUESSED_VALUES or short < 0.9 * len(counts) or worded < len(counts) / 2:
+        return False
+    share = 0.99 if len(column.cells) <= SMALL_TABLE else 0.6
+    return bool(known) or 1 < distinct <= share * counts.total()
+
+
+def _check_search(
+    search: list[Column], others: list[Column], asked_about: list[Column], table: Table
+) -> None:
+    if not search:
+        raise InputError(f"{table.path}: no column looks fit to search by; name one with --search")
+    if len(search) > MOST_SEARCH_SLOTS:
+        raise InputError(f"{table.path}: at most {MOST_SEARCH_SLOTS} columns can be searched")
+    for column in search:
+        if column not in others or column in asked_about or search.count(column) > 1:
+            raise InputError(f"{table.path}: column {column.header!r} was given two roles")
+
+
+def _is_told(column: Column, ontology: Ontology | None) -> bool:
+    if ontology and ontology.requestable:
+        return column.name in map(slot_name, ontology.requestable)
+    return any(column.cells) and not _is_id(column)
+
+
+def _rename(columns: list[Column], naming: Column) -> None:
+    """Acts call the name column `name`, and keep `this` for the slot just asked about."""
+    for column in columns:
+        while column is not naming and (
+            column.name in (NAME, THIS) or [c.name for c in columns].count(column.name) > 1
+        ):
+            column.name = f"other_{column.name}"
+    naming.name = NAME
+
+
+def _guess_thing(table: Table, naming: Column) -> str:
+    for clue in (naming.header, table.name, table.path.stem):
+        if thing := known_thing(clue):
+            return thing
+    table.notes.append('Each row is called an "option". Give a better word with --thing.')
+    return "option"
+
+
+def _slot(column: Column, values: Sequence[str]) -> Slot:
+    return default_slot(column.name, column.kind, values, unit=column.unit)
