@@ -1,0 +1,93 @@
+"""The parser's fitted part: three linear classifiers and what was learned by heart."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from policy_core.acts import Act, Acts
+from policy_core.errors import InputError
+from policy_core.language.phrases import Cue
+
+FORMAT = 1
+INDIFFERENT = "indifferent"  # "Anything will do", when no slot was asked about.
+
+# The turn's acts are each present or not. A value or a slot has exactly one of its readings.
+TURN_ACTS = (
+    *("affirm", "negate", "reqalts", "reqmore", "ack", "hello", "help", "repeat", "restart"),
+    *("thankyou", "bye", INDIFFERENT),
+)
+VALUE_READINGS = ("none", "inform", "deny", "confirm")
+SLOT_READINGS = ("none", "request", "dontcare")
+OUTPUTS = {"turn": TURN_ACTS, "value": VALUE_READINGS, "slot": SLOT_READINGS}
+
+
+@dataclass(frozen=True)
+class Classifier:
+    rows: dict[str, int]  # Each feature's row of the weights.
+    weights: NDArray[np.float32]
+
+    def scores(self, features: Mapping[str, float]) -> list[float]:
+        rows = self.rows
+        known = [feature for feature in features if feature in rows]
+        weights = self.weights.take([rows[feature] for feature in known], axis=0)
+        scores: list[float] = np.dot([features[feature] for feature in known], weights).tolist()
+        return scores
+
+
+@dataclass(frozen=True)
+class Model:
+    classifiers: dict[str, Classifier]  # By the keys of OUTPUTS.
+    words: frozenset[str]  # Any other word is read as unknown.
+    own_slots: Sequence[str] = ()  # Slots for which it has learned words of their own.
+    hears_lists: bool = False  # It was fitted on n-best lists, and knows how far to trust them.
+    cues: Sequence[Cue] = ()
+    remembered: Mapping[str, Acts] = field(default_factory=dict)  # Teachers' corrections.
+
+    def to_bytes(self) -> bytes:
+        described = {
+            "format": FORMAT,
+            "features": {name: list(part.rows) for name, part in self.classifiers.items()},
+            "words": sorted(self.words),
+            "own_slots": self.own_slots,
+            "hears_lists": self.hears_lists,
+            "cues": self.cues,
+            "remembered": self.remembered,
+        }
+        arrays = {name: part.weights.astype(np.float16) for name, part in self.classifiers.items()}
+        text = np.frombuffer(json.dumps(described, separators=(",", ":")).encode(), np.uint8)
+        return save({**arrays, "described": text})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, source: object) -> Self:
+        try:
+            arrays = load(data)
+            described = json.loads(arrays["described"].tobytes())
+            if described["format"] > FORMAT:
+                raise InputError(f"{source}: this parser needs a later release of Companion")
+            classifiers = {
+                name: Classifier(
+                    {feature: row for row, feature in enumerate(features)},
+                    arrays[name].astype(np.float32).reshape(len(features), len(OUTPUTS[name])),
+                )
+                for name, features in described["features"].items()
+            }
+            return cls(
+                classifiers,
+                frozenset(described["words"]),
+                tuple(described["own_slots"]),
+                described["hears_lists"],
+                [tuple(cue) for cue in described["cues"]],
+                {k: tuple(Act(*act) for act in v) for k, v in described["remembered"].items()},
+            )
+        except InputError:
+            raise
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{source}: not a fitted parser; delete it, or run `companion language train`"
+            ) from error

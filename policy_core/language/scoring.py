@@ -1,0 +1,93 @@
+"""Scores the parser and the tracker, as the service runs them, on labelled dialogues."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from policy_core.acts import Act, Acts
+from policy_core.language.corpora import Dialogue
+from policy_core.language.examples import Example
+from policy_core.language.parser import LinearParser
+from policy_core.tracking.belief import Belief, Tracker
+
+BINS = 5
+
+
+@dataclass
+class Scores:
+    turns: int = 0
+    right_goals: int = 0
+    right_requests: int = 0
+    acts_found: int = 0
+    acts_labelled: int = 0
+    acts_right: int = 0
+    # For each band of scores: hypotheses, the sum of their scores, and how many were right.
+    bands: list[list[float]] = field(default_factory=lambda: [[0, 0, 0] for _ in range(BINS)])
+    predictions: list[dict[str, Any]] = field(default_factory=list)
+
+    def summary(self) -> dict[str, Any]:
+        calibration = [
+            {
+                "from": band / BINS,
+                "to": (band + 1) / BINS,
+                "hypotheses": int(count),
+                "mean_score": total / count,
+                "right": right / count,
+            }
+            for band, (count, total, right) in enumerate(self.bands)
+            if count
+        ]
+        return {
+            "turns": self.turns,
+            "joint_goal_accuracy": self.right_goals / self.turns,
+            "requested_accuracy": self.right_requests / self.turns,
+            "act_f1": 2 * self.acts_right / (self.acts_found + self.acts_labelled or 1),
+            "calibration": calibration,
+        }
+
+
+def score(parser: LinearParser, tracker: Tracker, dialogues: Iterable[Dialogue]) -> Scores:
+    """The parser and tracker get what the user said and the system's acts, and never a label."""
+    scores = Scores()
+    for dialogue in dialogues:
+        belief, goal_before = Belief(), dict[str, str]()
+        for index, turn in enumerate(dialogue.turns):
+            hypotheses = parser.parse(turn.transcripts, turn.system_acts)
+            belief = replace(belief, last_acts=turn.system_acts, requested={})
+            belief = tracker.update(belief, hypotheses)
+            goal = belief.understood()
+            scores.predictions.append({"dialogue": dialogue.id, "turn": index, "goal": goal})
+            scores.turns += 1
+            scores.right_goals += goal == turn.goal
+            asked = {act.slot for act in turn.acts if act.act in ("request", "confirm")}
+            scores.right_requests += asked == {s for s, p in belief.requested.items() if p > 0.5}
+            labelled = _comparable(turn.acts, turn, goal_before)
+            readings: dict[frozenset[Act], float] = {}
+            for acts, p in hypotheses:
+                reading = _comparable(acts, turn, goal_before)
+                readings[reading] = readings.get(reading, 0.0) + p
+            best = max(readings, key=readings.__getitem__)
+            scores.acts_found += len(best)
+            scores.acts_labelled += len(labelled)
+            scores.acts_right += len(best & labelled)
+            for reading, p in readings.items():
+                band = scores.bands[min(int(p * BINS), BINS - 1)]
+                band[:] = band[0] + 1, band[1] + p, band[2] + (reading == labelled)
+            goal_before = dict(turn.goal or {})
+    return scores
+
+
+def _comparable(acts: Acts, turn: Example, goal_before: dict[str, str]) -> frozenset[Act]:
+    """The acts of the kinds that the corpus labels. WOZ has only requests and new wishes."""
+    if turn.all_acts:
+        return frozenset(act for act in acts if act.act != "null")
+    return frozenset(
+        Act("request", slot) if act == "confirm" else Act(act, slot, value)
+        for act, slot, value in acts
+        if act in ("request", "confirm")
+        or (
+            act == "inform"
+            and slot not in ("name", "this")
+            and goal_before.get(slot or "") != value
+        )
+    )
