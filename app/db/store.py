@@ -1,0 +1,143 @@
+"""Connections, transactions and migrations."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import orjson
+from filelock import FileLock
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DatabaseError
+
+from app.paths import MIGRATIONS
+from app.settings import Settings
+from policy_core.errors import InputError
+
+SQLITE_FILE = "companion.db"
+LOCK_SECONDS = 30
+EXCLUSIVE_LOCK = 0x436F6D70  # Any number that all of our processes agree on.
+
+
+class Store:
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            json_serializer=_to_json,
+            json_deserializer=orjson.loads,
+            hide_parameters=True,  # Errors are logged, and parameters hold what users typed.
+            connect_args=(
+                {"isolation_level": None, "timeout": LOCK_SECONDS}
+                if self.is_sqlite
+                else {"connect_timeout": 5}
+            ),
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+            self._thread_lock = Lock()
+            self._file_lock = FileLock(f"{url.database}.lock", thread_local=False)
+
+    def read(self) -> Connection:
+        """A connection on which each statement sees all that is committed, on both databases."""
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        if not self.is_sqlite:
+            with self.engine.begin() as connection:
+                yield connection
+            return
+        # A commit may checkpoint after SQLite drops its own lock, and older SQLite can corrupt
+        # the file if another connection writes meanwhile. Our lock spans both.
+        with (
+            self._thread_lock,
+            self._file_lock.acquire(LOCK_SECONDS, poll_interval=0.001),
+            self.engine.begin() as connection,
+        ):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config()
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        try:
+            with self.write() as connection:
+                take_turns(connection)
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+        except CommandError as error:
+            raise InputError(
+                f"The store at {self} was written by a newer Companion: upgrade. ({error})"
+            ) from None
+        except DatabaseError as error:
+            cause = " ".join(str(error.orig).split())
+            raise InputError(f"Cannot open the store at {self}: {cause}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __str__(self) -> str:
+        return str(self.url.database if self.is_sqlite else self.url.set(query={}))
+
+
+def take_turns(connection: Connection) -> None:
+    """Run the rest of this transaction apart from others that call this, as SQLite always does."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
+
+
+def open_store(settings: Settings, create: bool = True) -> Store:
+    """The store that the settings name, migrated."""
+    url = _database_url(settings)
+    if url.get_backend_name() == "sqlite":
+        _prepare_file(Path(str(url.database)), create)
+    store = Store(url)
+    try:
+        store.migrate()
+    except InputError:
+        store.close()
+        raise
+    return store
+
+
+def _database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data.resolve() / SQLITE_FILE))
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise InputError(
+        "COMPANION_DATABASE_URL must look like postgresql://user:password@host/database."
+    )
+
+
+def _prepare_file(file: Path, create: bool) -> None:
+    try:
+        if not file.exists():
+            if not create:
+                raise InputError(f"There is no store in {file.parent}. Name one with --data.")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(mode=0o600)  # It holds what people typed.
+    except OSError as error:
+        raise InputError(f"Cannot keep the store in {file.parent}: {error.strerror}.") from None
+
+
+def _configure_sqlite(connection: Any, _record: Any) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _to_json(value: Any) -> str:
+    return orjson.dumps(value, default=list, option=orjson.OPT_SERIALIZE_NUMPY).decode()

@@ -1,0 +1,283 @@
+"""Holding a dialogue. Every channel comes through here, and a reply is stored before it is sent."""
+
+import asyncio
+import hmac
+import logging
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping
+from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+
+from app.db import tables
+from app.db.database import Database
+from app.services import records, transcripts
+from app.services.board import Board
+from app.services.inbox import unclear_words
+from app.services.records import Utterance
+from app.services.refusals import Conflict, Forbidden, OurFault, Refusal
+from app.services.requests import Answer, Kind, find_request, open_request, wait_for_answer
+from app.services.tokens import new_token, token_hash
+from app.services.validation import check_user_acts
+from policy_core.episode import Ending
+from policy_core.tracking.belief import Belief
+from policy_core.tracking.moves import WELCOME
+from policy_core.turn import Pending, Pipeline
+
+DIALOGUES_IN_MEMORY = 10_000
+MOST_TURNS_IN_TAKEOVER = 100
+
+Reply = dict[str, Any]
+OnWait = Callable[[Reply], Awaitable[None]]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Dialogue:
+    """A dialogue as this process last saw it. The store has the last word, at each write."""
+
+    id: str
+    token_hash: str
+    line_id: int
+    version: int
+    domain_id: int
+    belief: Belief
+    ended: bool = False
+    has_request: bool = False  # Its next turn was put to a teacher by a process that is gone.
+
+
+@dataclass(slots=True)
+class _TurnUnderWay:
+    number: int
+    task: asyncio.Task[Reply] = field(init=False)
+    # Resolves to a notice for the user if the turn comes to wait for a teacher, else to None.
+    waiting: asyncio.Future[Reply | None] = field(default_factory=asyncio.Future)
+
+
+class Dialogues:
+    def __init__(self, database: Database, board: Board) -> None:
+        self._database = database
+        self._board = board
+        self._recent: OrderedDict[str, Dialogue] = OrderedDict()
+        self._under_way: dict[str, _TurnUnderWay] = {}
+
+    async def start(self, simulated: bool = False) -> Reply:
+        line, version = self._board.line, self._board.version
+        pipeline = await self._board.pipeline(line.domain_id)
+        now, token, welcome = time.time(), new_token(), pipeline.welcome()
+        # Ids that grow with time keep new rows together in the indexes.
+        dialogue_id = f"{int(now * 1000):011x}{secrets.token_hex(6)}"
+        dialogue = Dialogue(
+            dialogue_id, token_hash(token), line.id, version, line.domain_id, pipeline.opening
+        )
+        record = {
+            "id": dialogue_id,
+            "token_hash": dialogue.token_hash,
+            "policy_id": line.id,
+            "policy_version": version,
+            "domain_id": line.domain_id,
+            "simulated": simulated,
+            "welcome": welcome,
+            "started_at": now,
+            "active_at": now,
+        }
+        await self._database.write_batched(transcripts.add_dialogues, record)
+        self._remember(dialogue)
+        return {
+            "id": dialogue_id,
+            "token": token,
+            "reply": records.reply_of(welcome, WELCOME.acts),
+            "policy_version": version,
+        }
+
+    async def admit(self, dialogue_id: str, token: str) -> None:
+        """The other methods take it that the caller has been admitted."""
+        dialogue = await self._get(dialogue_id)
+        if not hmac.compare_digest(dialogue.token_hash, token_hash(token)):
+            raise Forbidden("wrong_token", "That token does not belong to this dialogue.")
+
+    async def describe(self, dialogue_id: str, after: int = 0) -> Reply:
+        dialogue, turns = await self._database.read(_with_turns, dialogue_id, after)
+        domain = (await self._board.pipeline(dialogue["domain_id"])).domain
+        return {
+            "id": dialogue_id,
+            "welcome": dialogue["welcome"],
+            "turns": [records.answer_of(turn, domain) for turn in turns],
+            "feedback": dialogue["rating"],
+            "ended": dialogue["ending"] is not None,
+            "ending": dialogue["ending"],
+            "policy_version": dialogue["policy_version"],
+        }
+
+    async def rate(self, dialogue_id: str, success: bool) -> None:
+        await self._database.write(transcripts.rate, dialogue_id, success)
+        self._recent.pop(dialogue_id, None)
+
+    async def take_turn(
+        self, dialogue_id: str, number: int, utterance: Utterance, on_wait: OnWait | None = None
+    ) -> Reply:
+        """The answer to a turn. The same number again gives the same answer."""
+        turn = self._under_way.get(dialogue_id)
+        if turn is not None and turn.number != number:
+            if number > turn.number and not turn.waiting.done():
+                await asyncio.wait([turn.waiting])
+            if not turn.task.done():
+                return await self._stored_answer(dialogue_id, number)
+            return await self.take_turn(dialogue_id, number, utterance, on_wait)
+        if turn is None:
+            # A task of its own, so that the turn is finished even if its socket is lost.
+            turn = self._under_way[dialogue_id] = _TurnUnderWay(number)
+            turn.task = asyncio.create_task(self._run(dialogue_id, turn, utterance))
+        if on_wait is not None and (notice := await asyncio.shield(turn.waiting)):
+            await on_wait(notice)
+        return await asyncio.shield(turn.task)
+
+    async def _run(self, dialogue_id: str, turn: _TurnUnderWay, utterance: Utterance) -> Reply:
+        try:
+            dialogue = await self._get(dialogue_id)
+            if turn.number != dialogue.belief.turn + 1:
+                dialogue = await self._load(dialogue_id)  # Another process may have moved it on.
+            if dialogue.ended or turn.number != dialogue.belief.turn + 1:
+                return await self._stored_answer(dialogue_id, turn.number)
+            return await self._answer(dialogue, turn, utterance)
+        except (transcripts.Overtaken, IntegrityError):
+            self._recent.pop(dialogue_id, None)
+            return await self._stored_answer(dialogue_id, turn.number)
+        except (Refusal, SQLAlchemyError, OSError):
+            raise
+        except Exception:
+            log.exception("Turn %d of dialogue %s failed.", turn.number, dialogue_id)
+            self._recent.pop(dialogue_id, None)
+            this = tables.dialogues.c.id == dialogue_id
+            await self._database.write(transcripts.end_dialogues, this, Ending.OUR_FAULT)
+            raise OurFault("our_fault", "Something went wrong on our side. Sorry.") from None
+        finally:
+            del self._under_way[dialogue_id]
+            if not turn.waiting.done():
+                turn.waiting.set_result(None)
+
+    async def _answer(self, dialogue: Dialogue, turn: _TurnUnderWay, utterance: Utterance) -> Reply:
+        board = self._board
+        pipeline = await board.pipeline(dialogue.domain_id)
+        policy = await board.policy(dialogue.line_id, dialogue.version, pipeline)
+        triggers = await board.triggers(dialogue.line_id)
+        if utterance.hypotheses is None:
+            hypotheses = pipeline.understand(dialogue.belief, utterance.transcripts or ())
+        else:
+            hypotheses = utterance.hypotheses
+            check_user_acts(pipeline.domain, (act for acts, _ in hypotheses for act in acts))
+        pending = pipeline.begin(dialogue.belief, hypotheses, policy, triggers)
+        record = records.decision_record(dialogue.id, dialogue.line_id, utterance, pending)
+
+        answer = Answer()
+        if request := await self._ask_teacher(dialogue, record):
+            record = {column: request[column] for column in record}
+            pending = records.pending_of(record, pipeline)
+            if request["kind"] != Kind.CRITIQUE:
+                notice = {"turn": turn.number, "taken_over": request["kind"] == Kind.TAKEOVER}
+                turn.waiting.set_result(notice | {"seconds": request["deadline"] - time.time()})
+                answer = await wait_for_answer(self._database, board, request)
+
+        belief, ending = _speak(pipeline, pending, answer, record)
+        if answer.taken_over and ending is not Ending.GOODBYE:
+            # The turn limit is for the bot. A person who is helping isn't cut off by it.
+            ending = Ending.TURN_LIMIT if turn.number >= MOST_TURNS_IN_TAKEOVER else None
+        record["ended"] = ending is not None
+        record["unclear"] = unclear_words(record["text"], pending.hypotheses)
+        reply = records.answer_of(record, pipeline.domain)
+        await self._database.write_batched(transcripts.add_turns, (record, ending))
+        dialogue.belief, dialogue.ended, dialogue.has_request = belief, ending is not None, False
+        return reply
+
+    async def _ask_teacher(self, dialogue: Dialogue, record: Reply) -> RowMapping | None:
+        board = self._board
+        wanted = record["reasons"] and board.teachers_on_duty
+        affordable = dialogue.line_id != board.line.id or board.line.budget_used < board.line.budget
+        if (wanted and affordable) or dialogue.has_request or dialogue.id in board.held:
+            request = await self._database.write(open_request, record)
+            dialogue.has_request = request is not None
+            return request
+        return None
+
+    async def _stored_answer(self, dialogue_id: str, number: int) -> Reply:
+        dialogue, turns = await self._database.read(_with_turns, dialogue_id, number - 1)
+        if turns:
+            pipeline = await self._board.pipeline(dialogue["domain_id"])
+            return records.answer_of(turns[0], pipeline.domain)
+        if dialogue["ending"] is not None:
+            raise Conflict("ended", "This dialogue has ended. Start a new one.")
+        raise Conflict(
+            "out_of_order", f"The next turn is {dialogue['turns'] + 1}, but this is {number}."
+        )
+
+    async def _get(self, dialogue_id: str) -> Dialogue:
+        if dialogue_id not in self._recent:
+            return await self._load(dialogue_id)
+        self._recent.move_to_end(dialogue_id)
+        return self._recent[dialogue_id]
+
+    async def _load(self, dialogue_id: str) -> Dialogue:
+        row, last_turn, has_request = await self._database.read(_resume, dialogue_id)
+        pipeline = await self._board.pipeline(row["domain_id"])
+        dialogue = Dialogue(
+            dialogue_id,
+            row["token_hash"],
+            row["policy_id"],
+            row["policy_version"],
+            row["domain_id"],
+            records.belief_after(last_turn, pipeline.domain) if last_turn else pipeline.opening,
+            ended=row["ending"] is not None,
+            has_request=has_request,
+        )
+        self._remember(dialogue)
+        return dialogue
+
+    def _remember(self, dialogue: Dialogue) -> None:
+        self._recent[dialogue.id] = dialogue
+        if len(self._recent) > DIALOGUES_IN_MEMORY:
+            self._recent.popitem(last=False)
+
+
+def _speak(
+    pipeline: Pipeline, pending: Pending, answer: Answer, record: dict[str, Any]
+) -> tuple[Belief, Ending | None]:
+    """Finish the turn, and fill in the reply's half of its record."""
+    if answer.written_reply is not None:
+        record.update(
+            action=None,
+            chooser=records.PERSON,
+            reply=answer.written_reply,
+            reply_acts=(),
+            reply_row=None,
+        )
+        return records.after_person(pending.observation.situation.belief), None
+    outcome = pipeline.finish(pending, answer.advice)
+    record.update(
+        action=int(outcome.step.action),
+        chooser=outcome.step.chooser.value,
+        reply=outcome.text,
+        reply_acts=outcome.move.acts,
+        reply_row=outcome.move.row,
+    )
+    return outcome.belief, outcome.ending
+
+
+def _with_turns(
+    connection: Connection, dialogue_id: str, after: int
+) -> tuple[RowMapping, list[RowMapping]]:
+    dialogue = transcripts.get_dialogue(connection, dialogue_id)
+    if dialogue["turns"] <= after:
+        return dialogue, []
+    return dialogue, transcripts.get_turns(connection, dialogue_id, after)
+
+
+def _resume(connection: Connection, dialogue_id: str) -> tuple[RowMapping, RowMapping | None, bool]:
+    dialogue = transcripts.get_dialogue(connection, dialogue_id)
+    latest = transcripts.get_turns(connection, dialogue_id, dialogue["turns"] - 1)
+    request = find_request(connection, dialogue_id, dialogue["turns"] + 1)
+    return dialogue, latest[0] if latest else None, request is not None

@@ -1,0 +1,48 @@
+"""Stored dialogues as the episodes that a learner consumes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from app.db.tables import dialogues, lessons, turns
+from app.services.records import mask_of, vector_of
+from policy_core.episode import Chooser, Ending, Episode, Step
+
+_STEPS = (
+    select(
+        *turns.c["dialogue_id", "features", "mask", "action", "chooser"],
+        *lessons.c["example", "critique"],
+    )
+    .outerjoin(
+        lessons, (lessons.c.dialogue_id == turns.c.dialogue_id) & (lessons.c.turn == turns.c.turn)
+    )
+    .order_by(turns.c.dialogue_id, turns.c.turn)
+)
+
+
+def load_episodes(connection: Connection, dialogue_ids: Sequence[str]) -> list[Episode]:
+    """The finished dialogues among these, in the order that they ended."""
+    finished = select(dialogues).where(
+        dialogues.c.id.in_(dialogue_ids), dialogues.c.ended_at.is_not(None)
+    )
+    rows = connection.execute(finished.order_by(dialogues.c.ended_at)).all()
+    steps: defaultdict[str, list[Step]] = defaultdict(list)
+    helped_in_writing = set()
+    for turn in connection.execute(_STEPS.where(turns.c.dialogue_id.in_(dialogue_ids))):
+        if turn.action is None:
+            helped_in_writing.add(turn.dialogue_id)
+            continue
+        seen = vector_of(turn.features), mask_of(turn.mask)
+        step = Step(*seen, turn.action, Chooser(turn.chooser), turn.example, turn.critique)
+        steps[turn.dialogue_id].append(step)
+    episodes = []
+    for row in rows:
+        episode = Episode(
+            row.id, steps[row.id], Ending(row.ending), policy_version=row.policy_version
+        )
+        # Where a person wrote to the user, the result says little about the policy's actions.
+        if row.id not in helped_in_writing:
+            episode.rating, episode.verdict = row.rating, row.verdict
+        episodes.append(episode)
+    return episodes

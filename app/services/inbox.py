@@ -1,0 +1,181 @@
+"""Words that were poorly understood, and teachers' corrections of them."""
+
+import time
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from app.db.tables import corrections, staff, turns
+from app.services.records import acts_of, hypotheses_of
+from app.services.refusals import Invalid, NotFound
+from app.services.transcripts import get_dialogue, get_turns
+from app.services.validation import check_user_acts
+from app.services.views import View
+from policy_core.acts import DONTCARE, Act, Acts, Hypothesis
+from policy_core.domain.model import Domain
+from policy_core.tracking.moves import WELCOME
+
+CLEAR = 0.6
+LONGEST_KEY = 200
+LISTED = 50
+RECENT = 5000
+
+
+def unclear_words(text: str | None, hypotheses: list[Hypothesis]) -> str | None:
+    """The key that groups a poorly understood utterance with its repeats. None if it was clear."""
+    if text is None:
+        return None
+    if hypotheses:
+        acts, score = hypotheses[0]
+        if score >= CLEAR and acts and all(act.act != "null" for act in acts):
+            return None
+    return _fold(text) or None
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.casefold().split()).strip(".!? ")[:LONGEST_KEY]
+
+
+def list_unclear(connection: Connection, line_id: int) -> list[View]:
+    """The most often said first."""
+    waiting = turns.c.unclear.is_not(None) & (turns.c.policy_id == line_id)
+    recent = select(*turns.c["id", "unclear"]).where(waiting).order_by(turns.c.id.desc())
+    latest = recent.limit(RECENT).subquery()
+    groups = (
+        select(func.max(latest.c.id).label("id"), func.count().label("times"))
+        .group_by(latest.c.unclear)
+        .order_by(func.count().desc(), func.max(latest.c.id).desc())
+        .limit(LISTED)
+        .subquery()
+    )
+    query = (
+        select(*turns.c["dialogue_id", "turn", "text", "heard"], groups.c.times)
+        .join(groups, groups.c.id == turns.c.id)
+        .order_by(groups.c.times.desc(), turns.c.id.desc())
+    )
+    return [
+        {
+            "dialogue": row.dialogue_id,
+            "turn": row.turn,
+            "text": row.text,
+            "times": row.times,
+            "after": _context(connection, row.dialogue_id, row.turn)[0],
+            "guesses": [
+                [act._asdict() for act in acts]
+                for acts, _ in hypotheses_of(row.heard)
+                if acts and all(act.act != "null" for act in acts)
+            ][:3],
+        }
+        for row in connection.execute(query).all()
+    ]
+
+
+def vocabulary(domain: Domain) -> View:
+    """What a meaning can be made of."""
+    return {
+        "slots": [
+            {
+                "slot": name,
+                "label": slot.label,
+                "values": [
+                    {"value": value, "words": domain.spoken(name, value)}
+                    for value in ((*slot.values, DONTCARE) if name in domain.search_slots else ())
+                ],
+            }
+            for name, slot in domain.slots.items()
+        ]
+    }
+
+
+def correct(
+    connection: Connection, domain: Domain, staff_id: int, dialogue_id: str, number: int, acts: Acts
+) -> int:
+    """Say what one utterance meant. It replaces an earlier correction of the same words there."""
+    check_user_acts(domain, acts)
+    text = dismiss(connection, dialogue_id, number)
+    context = _context(connection, dialogue_id, number)[1]
+    return _add(connection, domain, staff_id, text, context, acts)
+
+
+def add_synonym(
+    connection: Connection, domain: Domain, staff_id: int, phrase: str, slot: str, value: str
+) -> int:
+    acts = (Act("inform", slot, value),)
+    check_user_acts(domain, acts)
+    if slot not in domain.search_slots or not any(character.isalnum() for character in phrase):
+        raise Invalid("bad_synonym", "A synonym is some words that mean a value of a search slot.")
+    containing = turns.c.unclear.contains(_fold(phrase), autoescape=True)
+    waiting = update(turns).where(turns.c.unclear.is_not(None), containing)
+    connection.execute(waiting.values(unclear=None))
+    return _add(connection, domain, staff_id, phrase, None, acts)
+
+
+def dismiss(connection: Connection, dialogue_id: str, number: int) -> str:
+    """Take an utterance and its repeats out of the inbox. Returns its text."""
+    get_dialogue(connection, dialogue_id)
+    text = connection.scalar(select(turns.c.text).filter_by(dialogue_id=dialogue_id, turn=number))
+    if text is None:
+        raise NotFound("no_such_turn", f"That dialogue has no words at turn {number}.")
+    connection.execute(update(turns).filter_by(unclear=_fold(text)).values(unclear=None))
+    return str(text)
+
+
+def list_corrections(connection: Connection, signature: str) -> list[View]:
+    query = (
+        select(corrections, staff.c.name).join(staff).where(corrections.c.signature == signature)
+    )
+    return [
+        {
+            "id": row.id,
+            "text": row.text,
+            "synonym": row.system_acts is None,
+            "acts": [act._asdict() for act in acts_of(row.acts)],
+            "teacher": row.name,
+        }
+        for row in connection.execute(query.order_by(corrections.c.id.desc()).limit(LISTED))
+    ]
+
+
+def undo_correction(connection: Connection, correction_id: int) -> None:
+    if not connection.execute(delete(corrections).filter_by(id=correction_id)).rowcount:
+        raise NotFound("no_such_correction", "That correction is already undone.")
+
+
+def corrections_stamp(connection: Connection, signature: str) -> str:
+    """Changes whenever the corrections do, as their ids are never used twice."""
+    summary = select(func.count(), func.max(corrections.c.id)).where(
+        corrections.c.signature == signature
+    )
+    count, newest = connection.execute(summary).one()
+    return f"{count}:{newest}" if count else ""
+
+
+def _add(
+    connection: Connection,
+    domain: Domain,
+    staff_id: int,
+    text: str,
+    context: Acts | None,
+    acts: Acts,
+) -> int:
+    for row in connection.execute(select(corrections).filter_by(signature=domain.signature)).all():
+        earlier = None if row.system_acts is None else acts_of(row.system_acts)
+        if earlier == context and _fold(row.text) == _fold(text):
+            undo_correction(connection, row.id)
+    added = insert(corrections).values(
+        signature=domain.signature,
+        staff_id=staff_id,
+        text=text,
+        system_acts=context,
+        acts=acts,
+        created_at=time.time(),
+    )
+    correction_id: int = connection.execute(added.returning(corrections.c.id)).scalar_one()
+    return correction_id
+
+
+def _context(connection: Connection, dialogue_id: str, number: int) -> tuple[str, Acts]:
+    """What the system had just said."""
+    if number == 1:
+        return get_dialogue(connection, dialogue_id)["welcome"], WELCOME.acts
+    before = get_turns(connection, dialogue_id, number - 2)[0]
+    return before["reply"], acts_of(before["reply_acts"])

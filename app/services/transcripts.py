@@ -1,0 +1,135 @@
+"""Reads and writes of dialogues and their turns."""
+
+import time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, insert, select, update
+
+from app.db.signals import notify
+from app.db.tables import dialogues, learning_queue, policies, requests, turns
+from app.services.refusals import Conflict, NotFound
+from app.services.requests import Outcome, request_topic, seat_topic
+from policy_core.episode import Ending
+
+
+class Overtaken(Exception):
+    """The dialogue moved on, or ended, after we last read it."""
+
+
+_ADD_DIALOGUES = insert(dialogues)
+_ADD_TURNS = insert(turns)
+_ADVANCE = (
+    update(dialogues)
+    .where(
+        dialogues.c.id == bindparam("dialogue"),
+        dialogues.c.turns == bindparam("before"),
+        dialogues.c.ended_at.is_(None),
+    )
+    .values(
+        turns=dialogues.c.turns + 1,
+        active_at=bindparam("now"),
+        ending=bindparam("why"),
+        ended_at=bindparam("end"),
+    )
+)
+_QUEUE = insert(learning_queue)
+_DIALOGUE = select(dialogues).where(dialogues.c.id == bindparam("id"))
+_TURNS = (
+    select(turns)
+    .where(turns.c.dialogue_id == bindparam("id"), turns.c.turn > bindparam("after"))
+    .order_by(turns.c.turn)
+)
+
+
+def add_dialogues(connection: Connection, records: list[dict[str, Any]]) -> None:
+    connection.execute(_ADD_DIALOGUES, records)
+
+
+def add_turns(connection: Connection, items: list[tuple[dict[str, Any], Ending | None]]) -> None:
+    now = time.time()
+    steps = [
+        {
+            "dialogue": turn["dialogue_id"],
+            "before": turn["turn"] - 1,
+            "now": now,
+            "why": ending and ending.value,
+            "end": now if ending else None,
+        }
+        for turn, ending in items
+    ]
+    if connection.execute(_ADVANCE, steps).rowcount != len(steps):
+        raise Overtaken
+    connection.execute(_ADD_TURNS, [turn for turn, _ in items])
+    finished = [
+        {"dialogue_id": turn["dialogue_id"], "policy_id": turn["policy_id"]}
+        for turn, ending in items
+        if ending
+    ]
+    if finished:
+        connection.execute(_QUEUE, finished)
+
+
+def get_dialogue(connection: Connection, dialogue_id: str, lock: bool = False) -> RowMapping:
+    query = _DIALOGUE.with_for_update(key_share=True) if lock else _DIALOGUE
+    found = None
+    if dialogue_id.isalnum():
+        found = connection.execute(query, {"id": dialogue_id}).mappings().first()
+    if found is None:
+        raise NotFound("no_such_dialogue", "There is no such dialogue.")
+    return found
+
+
+def get_turns(connection: Connection, dialogue_id: str, after: int = 0) -> list[RowMapping]:
+    return list(connection.execute(_TURNS, {"id": dialogue_id, "after": after}).mappings())
+
+
+def queue_for_learning(connection: Connection, dialogue: RowMapping) -> None:
+    """Have the learner look at a dialogue again. An open one is queued when it ends.
+
+    Get the dialogue with its lock, or it could end unseen between this check and the commit.
+    """
+    if dialogue["ended_at"] is not None:
+        connection.execute(
+            _QUEUE, {"dialogue_id": dialogue["id"], "policy_id": dialogue["policy_id"]}
+        )
+
+
+def rate(connection: Connection, dialogue_id: str, success: bool) -> None:
+    dialogue = get_dialogue(connection, dialogue_id, lock=True)
+    if dialogue["rating"] is not None:
+        if dialogue["rating"] != success:
+            raise Conflict("already_rated", "This dialogue has already been rated.")
+        return
+    this = dialogues.c.id == dialogue_id
+    connection.execute(update(dialogues).where(this).values(rating=success))
+    if dialogue["ended_at"] is None:
+        end_dialogues(connection, this, Ending.USER_LEFT)
+    else:
+        queue_for_learning(connection, dialogue)
+
+
+def end_dialogues(connection: Connection, which: ColumnElement[bool], ending: Ending) -> None:
+    now = time.time()
+    ended = connection.execute(
+        update(dialogues)
+        .where(which, dialogues.c.ended_at.is_(None))
+        .values(ending=ending.value, ended_at=now)
+        .returning(dialogues.c.id, dialogues.c.policy_id)
+    ).all()
+    for dialogue_id, line_id in ended:
+        connection.execute(_QUEUE, {"dialogue_id": dialogue_id, "policy_id": line_id})
+        withdrawn = connection.execute(
+            update(requests)
+            .where(requests.c.dialogue_id == dialogue_id, requests.c.outcome.is_(None))
+            .values(outcome=Outcome.WITHDRAWN.value, closed_at=now)
+            .returning(requests.c.seat_id)
+        )
+        for (seat_id,) in withdrawn.all():
+            notify(connection, request_topic(dialogue_id))
+            notify(connection, seat_topic(seat_id))
+
+
+def end_idle(connection: Connection, idle_since: float) -> None:
+    # Naming the lines lets both databases find open dialogues by the index on their ending.
+    in_any_line = dialogues.c.policy_id.in_(select(policies.c.id))
+    end_dialogues(connection, in_any_line & (dialogues.c.active_at < idle_since), Ending.ABANDONED)

@@ -1,0 +1,51 @@
+"""Settings. Each is a `COMPANION_*` variable, which a command's option overrides."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from policy_core.errors import InputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="COMPANION_", env_ignore_empty=True, frozen=True)
+
+    data: Path = Path("data")
+    database_url: str | None = Field(None, repr=False)
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    public_url: str | None = Field(None, pattern=r"^https?://[^/\s?#]+(/[^\s?#]*)?$")
+    worker: bool = True
+    rate_limit: bool = True
+    abandon_after: float = Field(1800, gt=0)
+    simulated_users: bool = False
+    gate_environment: Literal["typed", "paper", "shifted"] = "typed"
+
+    # These live in the store. Giving one changes it there; leaving it out keeps what is there.
+    domain: Path | None = None
+    scheme: str | None = None
+    from_scratch: bool | None = None
+    budget: int | None = Field(None, ge=0, le=1_000_000_000)
+    teacher_deadline: float | None = Field(None, gt=0, le=300)
+
+    @property
+    def address(self) -> str:
+        """Where people reach the service, with no slash at the end."""
+        if self.public_url:
+            return self.public_url.rstrip("/")
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+
+def load_settings(**options: Any) -> Settings:
+    """Settings from the environment and from those options that were given."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as invalid:
+        fault = invalid.errors()[0]
+        name = str(fault["loc"][0])
+        raise InputError(
+            f"Bad setting {name} (COMPANION_{name.upper()}): {fault['msg']}."
+        ) from None

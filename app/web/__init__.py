@@ -1,0 +1,1 @@
+"""Thin routes and typed socket frames over the services."""

@@ -1,0 +1,55 @@
+"""Headers that every response carries, and the limit on a request's size."""
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.services.refusals import TooLarge
+
+LARGEST_BODY = 128 * 1024
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+]
+
+
+def too_large(most: int) -> TooLarge:
+    return TooLarge("too_large", f"That is too large: the limit is {most // 1024} KiB.")
+
+
+class SecurityHeaders:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                # Static files have an ETag, and are checked each time so an upgrade shows at once.
+                is_file = any(name == b"etag" for name, _ in message["headers"])
+                caching = (b"cache-control", b"no-cache" if is_file else b"no-store")
+                message["headers"] = [*message["headers"], *_HEADERS, caching]
+            await send(message)
+
+        await self.app(scope, receive, send_with_headers if scope["type"] == "http" else send)
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > LARGEST_BODY:
+                raise too_large(LARGEST_BODY)
+            return message
+
+        await self.app(scope, receive_within_limit if scope["type"] == "http" else receive, send)

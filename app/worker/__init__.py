@@ -1,0 +1,1 @@
+"""Stored episodes in, policy versions out."""
