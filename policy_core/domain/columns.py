@@ -160,7 +160,8 @@ def _is_quantity(column: Column, table: Table, distinct: Mapping[str, None]) -> 
         for mark in _GROUPED
     ):
         return False
-    if len({(m[2] or m[4]).lower().removesuffix("s") for m in numbers if m[2] or m[4]}) > 1:
+    units = {(m[2] or m[4]).lower().removesuffix("s") for m in numbers if m[2] or m[4]}
+    if len(units) > 1 or units & {"am", "pm"}:
         return False
     if 0.7 * len(found) <= len(numbers) < len(found):
         stray = next(cell for cell, match in found.items() if not match)

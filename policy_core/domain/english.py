@@ -42,7 +42,7 @@ def capitalised(value: str, every_word: bool = False) -> str:
 
 def header_words(header: str) -> list[str]:
     """The words in "PriceRange", "price_range" or "pricerange"."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", header)
+    spaced = re.sub(r"(?<=[A-Za-z]{2})(?=[A-Z][a-z]{2})", " ", header)
     return [part for word in words(spaced) for part in _split(word) or [word]]
 
 
@@ -77,6 +77,13 @@ def default_slot(
         return _yes_no_slot(name, label or " ".join(header_words(name)), values)
     if kind is SlotKind.NUMBER and known.get("search") is not None:
         known = {}  # An "area" of 80 is no part of town.
+    known = {**(known or _known_by_one_word(label or name))}
+    if (
+        (special := known.get("when"))
+        and values
+        and {v.lower() for v in values} <= set(special["values"])
+    ):
+        known |= special
     label = label or known.get("label") or " ".join(header_words(name))
     many = singular(label) != label
     ask, describe = "Which {label} would you like?", "whose {label} is {value}"
@@ -85,7 +92,7 @@ def default_slot(
     if kind is SlotKind.LIST:
         describe = "with {value}"
     elif kind is SlotKind.NUMBER:
-        counts = many and " " not in label and not unit
+        counts = many and " " not in label and unit in ("", "{value}")
         ask = "How many {label} would you like?" if counts else "What {label} would suit you?"
         describe = "with {value} {label}" if counts else "with a {label} of {value}"
         answer = "it has {value} {label}" if counts else "its {label} is {value}"
@@ -107,7 +114,21 @@ def default_slot(
         ask=known.get("ask", ask).replace("{label}", label),
         describe=known.get("describe", describe).replace("{label}", label),
         answer=known.get("answer", answer).replace("{label}", label),
+        shown={v: known["shown"][v.lower()] for v in values if v.lower() in known.get("shown", ())},
     )
+
+
+def _known_by_one_word(header: str) -> dict[str, Any]:
+    """A "weekly price" has the aliases of a price, though not its label or wording."""
+    parts = header_words(header)
+    for word in parts[-1:] + parts[:1] * ("per" in parts):
+        if known := known_column(word):
+            scale = {end: known.get("number", {}).get(end) for end in ("low", "high")}
+            return {
+                "aliases": known.get("aliases", ()) if "number" in known else (),
+                "number": scale,
+            }
+    return {}
 
 
 def _synonyms(values: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -31,7 +31,7 @@ _TOP = {"format": int, "title": str, "thing": str, "things": str, "thing_aliases
 _TOP |= dict.fromkeys(["search", "info", "names", "replies"], dict)
 _WORDING = ("ask", "describe", "describe_no", "answer", "unit")
 _SLOT = dict.fromkeys(["kind", "label", *_WORDING], str)
-_SLOT_KEYS = _SLOT | {"aliases": list, "other_values": list, "synonyms": dict}
+_SLOT_KEYS = _SLOT | {"aliases": list, "other_values": list, "synonyms": dict, "shown": dict}
 _EXPECTED = {int: "a whole number", str: "text in quotes", list: "a list of texts", dict: "a table"}
 
 
@@ -152,7 +152,7 @@ def _slot(place: str, entry: dict[str, Any], column: Column, table: Table, searc
     if searched and column.kind in (SlotKind.TEXT, SlotKind.LIST):
         merge_spellings(column)
     values = search_values(column, entry.get("other_values", ()), place) if searched else ()
-    unit = entry.get("unit", column.unit).removeprefix("{value}" * (entry.get("unit") == "{value}"))
+    unit = entry.get("unit", column.unit)
     slot = default_slot(column.name, column.kind, values, entry.get("label"), unit)
     wording = {key: entry[key] for key in _WORDING if key in entry}
     for key, text in wording.items():
@@ -169,7 +169,10 @@ def _slot(place: str, entry: dict[str, Any], column: Column, table: Table, searc
     taken = {phrase for phrases in synonyms.values() for phrase in phrases}
     defaults = {v: tuple(p for p in ps if p not in taken) for v, ps in slot.synonyms.items()}
     aliases = tuple(entry.get("aliases", slot.aliases))
-    return replace(slot, aliases=aliases, synonyms=defaults | synonyms, **wording)
+    # Default forms are made to fit the default wording.
+    shown = entry.get("shown", {} if wording.keys() & {"describe", "answer"} else slot.shown)
+    _check(f"{place} shown", shown, dict.fromkeys(shown, str))
+    return replace(slot, aliases=aliases, shown=shown, synonyms=defaults | synonyms, **wording)
 
 
 def _synonyms(

@@ -22,6 +22,7 @@ from policy_core.domain.folder import (
     search_values,
 )
 from policy_core.domain.model import Domain
+from policy_core.domain.numbers import MOST_EXACT_VALUES
 from policy_core.domain.ontology import Ontology, read_ontology
 from policy_core.domain.saving import save_domain
 from policy_core.domain.slots import Slot, SlotKind
@@ -82,18 +83,15 @@ def import_table(
     others = [c for c in columns if c is not naming and c not in ignored]
     listed_values = {slot_name(s): v for s, v in ontology.search.items()} if ontology else {}
     for column in others:
-        kind = kinds.get(column.name)
-        if kind is None and any(
-            not v[:1].isdigit() or " " in v for v in listed_values.get(column.name, ())
-        ):
-            kind = SlotKind.TEXT if len(listed_values[column.name]) > 2 else None
-        settle_kind(column, table, kind, choices.decimal)
+        # An ontology's values stay its own words, even "4 gb". Only "0" and "1" become yes and no.
+        as_listed = SlotKind.TEXT if len(listed_values.get(column.name, ())) > 2 else None
+        settle_kind(column, table, kinds.get(column.name, as_listed), choices.decimal)
 
     if choices.search:
         search = named(choices.search)
     elif ontology:
         search = [_find(columns, slot, ontology.path) for slot in ontology.search]
-        search = [c for c in search if c in others and c not in asked_about]
+        search = _in_asking_order([c for c in search if c in others and c not in asked_about])
     else:
         search = _guess_search([c for c in others if c not in asked_about])
     _check_search(search, others, asked_about, table)
@@ -182,10 +180,27 @@ def _keep_named_rows(table: Table, columns: list[Column], naming: Column) -> Non
 
 
 def _guess_search(columns: list[Column]) -> list[Column]:
-    """Columns of categories first, as they make the best opening questions."""
-    order = [SlotKind.TEXT, SlotKind.NUMBER, SlotKind.LIST, SlotKind.YESNO]
-    found = sorted(filter(_is_searchable, columns), key=lambda column: order.index(column.kind))
-    return found[:MOST_GUESSED_SLOTS]
+    """If too many would do, those with the fewest values: people can name those."""
+    found = sorted(
+        filter(_is_searchable, columns),
+        key=lambda column: (
+            MOST_EXACT_VALUES if column.kind is SlotKind.NUMBER else len(column.counts())
+        ),
+    )[:MOST_GUESSED_SLOTS]
+    return _in_asking_order([column for column in columns if column in found])
+
+
+def _in_asking_order(columns: list[Column]) -> list[Column]:
+    """Well-known categories make the best opening questions, and half-empty columns the worst."""
+    kinds = [SlotKind.TEXT, SlotKind.NUMBER, SlotKind.LIST, SlotKind.YESNO]
+    return sorted(
+        columns,
+        key=lambda column: (
+            column.cells.count("") > len(column.cells) / 2,
+            kinds.index(column.kind),
+            not known_column(column.name).get("search"),
+        ),
+    )
 
 
 def _is_searchable(column: Column) -> bool:
@@ -194,6 +209,8 @@ def _is_searchable(column: Column) -> bool:
         return False
     if column.kind in (SlotKind.NUMBER, SlotKind.YESNO):
         return column.name not in ("lat", "lon", "lng", "latitude", "longitude")
+    if {"time", "date"} & set(header_words(column.name)):
+        return False
     distinct = len({spelling_key(value) for value in counts})
     short = sum(len(value.split()) <= 4 and len(value) <= 40 for value in counts)
     worded = sum(not value[0].isdigit() or any(map(str.isalpha, value)) for value in counts)

@@ -103,13 +103,15 @@ class Domain:
         if slot not in self.slots:
             return value
         described = self.slots[slot]
+        if value in described.shown:
+            return described.shown[value]
         if described.kind is SlotKind.NUMBER:
             before, _, after = described.unit.partition("{value}")
             after = after.removesuffix("s") if value.split()[-1:] == ["1"] else after
             return NUMBER.sub(lambda number: before + number[0], value) + after
         if described.kind is SlotKind.LIST:
             parts = cell_values(described.kind, value.replace(BOTH, ";"))
-            return listed([capitalised(part) for part in parts])
+            return listed([described.shown.get(part) or capitalised(part) for part in parts])
         return capitalised(value) if slot in self.search_slots else value
 
     def with_synonyms(self, entries: Iterable[tuple[str, str, str]]) -> Self:

@@ -69,7 +69,7 @@ def _section(role: str, slot: Slot, other_values: Sequence[str]) -> list[str]:
         "kind": "" if slot.kind is SlotKind.TEXT else slot.kind.value,
         "label": slot.label,
         "aliases": slot.aliases,
-        "unit": slot.unit if slot.kind is SlotKind.NUMBER else "",
+        "unit": "" if slot.unit == "{value}" else slot.unit,
         "ask": slot.ask if searched else "",
         "describe": slot.describe if searched or yes_no else "",
         "describe_no": slot.describe_no,
@@ -80,6 +80,8 @@ def _section(role: str, slot: Slot, other_values: Sequence[str]) -> list[str]:
     lines += [_entry(name, entry) for name, entry in entries.items() if entry or name == "aliases"]
     if searched:
         lines += ["", f"[{heading}.synonyms]", *map(_entry, slot.synonyms, slot.synonyms.values())]
+    if slot.shown:
+        lines += ["", f"[{heading}.shown]", *map(_entry, slot.shown, slot.shown.values())]
     return lines
 
 

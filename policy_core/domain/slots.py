@@ -29,6 +29,7 @@ class Slot:
     describe: str = ""  # Follows the noun, "serving {value} food", or is "{value} {thing}".
     describe_no: str = ""  # For a yes/no slot, whose `describe` is for yes.
     answer: str = ""  # "it serves {value} food"
+    shown: Mapping[str, str] = field(default_factory=dict)  # Values that are said another way.
 
 
 def cell_values(kind: SlotKind, cell: str) -> list[str]:

@@ -11,8 +11,8 @@ from policy_core.language.parser import LinearParser
 from policy_core.language.phrases import Cue
 from policy_core.language.words import CHATTER, CLASSES
 
-LEAST_TURNS = 2
-LEAST_PRECISION = 0.2
+LEAST_TURNS = 4
+LEAST_PRECISION = 0.35
 
 
 def mine_cues(parser: LinearParser, examples: Sequence[Example]) -> list[Cue]:

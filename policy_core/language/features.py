@@ -6,7 +6,7 @@ As in Henderson et al. 2012, the features of an n-best list are those of its ent
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from policy_core.acts import NAME
 from policy_core.domain.model import Domain
@@ -29,6 +29,7 @@ REACH = 7  # Words either side of a mention.
 
 _BREAKS = PUNCTUATION | {"but", "though", "although", "because"}
 _SKELETON = CLASSES | {s: s for s in (VALUE, SLOT, NAMED, THING, ANY, "<V>", "<S>", "and", "but")}
+_SHRUGS = frozenset(["NOT", "SHUN", "CARE", "ANY"])
 _QUESTIONS = ("how ", "where", "what", "when ", "who ", "tell ", "describe")
 
 
@@ -79,6 +80,7 @@ def gather(
     for rank, (weight, sentence) in enumerate(sentences):
         grams = _grams(sentence.symbols)
         found.turn.add(rank, weight, _turn_features(sentence.symbols, grams, context))
+        mood = "plain" if _SHRUGS.isdisjoint(_skeleton(sentence.symbols)) else "shrugging"
         values: dict[tuple[str, str], tuple[list[str], float]] = {}
         slots: dict[str, list[str]] = {}
         for mention in sentence.mentions:
@@ -87,9 +89,8 @@ def gather(
             is_flag = slot != NAME and domain.slots[slot].kind is SlotKind.YESNO
             if symbol in (SLOT, ANY) or is_flag:
                 role = "flag" if is_flag and symbol == VALUE else symbol
-                slots.setdefault(slot, []).extend(
-                    _slot_features(domain, mention, role, around, context)
-                )
+                features = _slot_features(domain, mention, role, around, context)
+                slots.setdefault(slot, []).extend([*features, f"{role} {mood}"])
             if symbol in (VALUE, NAMED):
                 trust = (0.65 if mention.doubt == 2 else 1.0) / len(mention.meanings)
                 for meaning in mention.meanings:
@@ -260,4 +261,7 @@ def _unnamed_slot_features(
         features.append(f"{role} {mention.meanings[0].symbol} {mention.slot == slot} {searched}")
     bones = _skeleton(sentence.symbols)
     grams = [*grams, *bones, *(f"{a}~{b}" for a, b in pairwise(["^", *bones, "$"]))]
+    # An answer comes first. What follows it is often a further wish or a question.
+    opening = takewhile(lambda symbol: symbol not in _BREAKS, sentence.symbols[:6])
+    grams += [f"first {gram}" for gram in _grams(list(opening))]
     return features + [f"{role}:{gram}" for gram in grams]

@@ -91,7 +91,7 @@ def train(
         model = replace(model, cues=mine_cues(LinearParser(domain, model), corpus))
     lessons = Lessons()
     lessons.add(LinearParser(domain, model), track([*generate(domain, GENERATED, seed=1), *corpus]))
-    return lessons.refine(model)
+    return lessons.refine(model, 4.0)
 
 
 def fit_parser(domain: Domain, folder: Path, corrections: Sequence[Correction]) -> bytes:
@@ -161,8 +161,10 @@ def _value_readings(domain: Domain, example: Example, slot: str, value: str) -> 
                 readings.add(act)
             elif act == "inform" and act_value == contrary:
                 readings.add("deny")
-            elif act_value == DONTCARE and kind is SlotKind.YESNO:
-                return set(VALUE_READINGS)  # The slot's own classifier decides this.
+            elif act == "confirm" and act_value == contrary:
+                readings.add(act)
+        if act_slot == slot and act_value in (None, DONTCARE) and kind is SlotKind.YESNO:
+            return set(VALUE_READINGS)  # The slot's own classifier decides this.
     if readings & set(VALUE_READINGS):
         return readings
     if example.goal is not None and example.goal.get(slot) == value:

@@ -41,6 +41,8 @@ def _bicycles() -> Domain:
             "price", SlotKind.NUMBER, ["under 400", "400 to 900", "over 900"], unit="£{value}"
         ),
         default_slot("suspension", SlotKind.YESNO, [NO, YES]),
+        default_slot("passengers_allowed", SlotKind.YESNO, [NO, YES]),
+        default_slot("for_touring", SlotKind.YESNO, [NO, YES]),
     ]
     info = [default_slot(name, SlotKind.TEXT, ()) for name in ("weight", "website", "warranty")]
     names = {"Kestrel Tourer": "250", "The Wren": "640", "Osprey Gravel Pro": "1800"}

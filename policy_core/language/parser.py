@@ -90,19 +90,19 @@ class LinearParser:
         scores = self.model.classifiers["turn"].scores(decisions.turn.weighted())
         turn = {a: 0.5 + 0.5 * math.tanh(s / 2) for a, s in zip(TURN_ACTS, scores, strict=True)}
         wishes: defaultdict[str, Choice] = defaultdict(dict)
-        questions: dict[str, Choice] = {}
+        questions: dict[str, float] = {}
         others: list[Choice] = []
         indifference: dict[str, float] = {}
         for slot, evidence in decisions.slots.items():
             request, dontcare = self._readings("slot", evidence)
             if slot in self.domain.search_slots:
                 wishes[slot][Act("inform", slot, DONTCARE)] = indifference[slot] = dontcare
-            questions[slot] = {Act("request", slot): request}
+            questions[slot] = request
         for (slot, value), evidence in decisions.values.items():
             inform, deny, confirm = self._readings("value", evidence)
             kind, contrary = self._kinds.get(slot), None
             if kind is SlotKind.YESNO:
-                cares = 1.0 - indifference.get(slot, 0.0)
+                cares = 1.0 - indifference.get(slot, 0.0) - questions.get(slot, 0.0)
                 inform, deny, confirm = inform * cares, deny * cares, confirm * cares
                 contrary = NO if value == YES else YES
             elif kind is SlotKind.NUMBER:
@@ -110,6 +110,8 @@ class LinearParser:
             elif slot == NAME:  # "Is the Mill cheap?" is about the Mill.
                 inform, confirm = inform + confirm, 0.0
             wishes[slot][Act("inform", slot, value)] = inform
+            if slot in questions and kind is not SlotKind.YESNO:
+                questions[slot] *= 1.0 - inform - deny  # Nobody asks what they have just said.
             if contrary:
                 wishes[slot][Act("inform", slot, contrary)], deny = deny, 0.0
             others.append({Act("deny", slot, value): deny, Act("confirm", slot, value): confirm})
@@ -118,7 +120,8 @@ class LinearParser:
         if not context.asked and max(indifference.values(), default=0.0) < 0.3:
             others.append({Act("inform", THIS, DONTCARE): indifferent})
         others += ({Act(name): p} for name, p in turn.items() if p > NEGLIGIBLE)
-        return [*(self._one_wish(*wish) for wish in wishes.items()), *questions.values(), *others]
+        asked = ({Act("request", slot): p} for slot, p in questions.items() if p > NEGLIGIBLE)
+        return [*(self._one_wish(*wish) for wish in wishes.items()), *asked, *others]
 
     def _answer_yes_or_no(
         self,

@@ -1,8 +1,9 @@
 """Every phrase that means something in a domain, and the mending of misspelt words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import combinations
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract, extractOne
@@ -36,6 +37,7 @@ class Phrases:
         for slot in domain.slots.values():
             if slot.kind in (SlotKind.TEXT, SlotKind.LIST):
                 self._add_parts(slot)
+        self._add_label_parts(domain)
         self._slot_words = sorted(word for word in self._words if len(word) > 3)
         self._add_names(domain)
         for phrase, slot_name, value, source in cues:
@@ -109,6 +111,9 @@ class Phrases:
         if slot.kind in (SlotKind.TEXT, SlotKind.LIST):
             for value in slot.values:
                 self._add_forms(value, Meaning(VALUE, slot.name, value, "exact"))
+        for value, phrase in slot.shown.items() if slot.values else ():
+            if value in slot.values:
+                self._add_forms(phrase, Meaning(VALUE, slot.name, value, "synonym"))
         for value, phrases in slot.synonyms.items():
             meaning = Meaning(ANY if value == DONTCARE else VALUE, slot.name, value, "synonym")
             for phrase in phrases:
@@ -116,21 +121,34 @@ class Phrases:
 
     def _add_parts(self, slot: Slot) -> None:
         """People shorten values: "i5" for "intel core i5"."""
-        owners: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-        for value in slot.values:
-            for part in set(_parts(words(value))):
-                owners[part].append(value)
-        for part, values in sorted(owners.items()):
+        for part, values in _owners({value: value for value in slot.values}).items():
             if len(values) <= MOST_SHARING_A_PART and self._is_distinctive(part):
                 for value in values:
                     self._add(list(part), Meaning(VALUE, slot.name, value, "part"))
 
+    def _add_label_parts(self, domain: Domain) -> None:
+        """And labels: "check in" for "check in time"."""
+        slots = [slot for slot in domain.slots.values() if slot.kind is not SlotKind.YESNO]
+        owners = _owners({slot.name: slot.label for slot in slots})
+        for part, (slot, *rivals) in owners.items():
+            talk = len(part) == 1 and (
+                part[0] in CHATTER or part[0] in self.known or len(part[0]) < 4
+            )
+            if not (
+                rivals or talk or part[0] in ("of", "in", "per") or "".join(part) in self.meanings
+            ):
+                self._add_forms(" ".join(part), Meaning(SLOT, slot, "", "part"))
+
     def _is_distinctive(self, part: tuple[str, ...]) -> bool:
-        if "".join(part) in self.meanings or {part[0], part[-1]} & CHATTER - {"a"}:
+        if "".join(part) in self.meanings:
+            return False
+        if len(part) == 2 and len(part[0]) == 1 and part[0].isalpha() and part[1].isdigit():
+            return True  # A model number, as "i7".
+        if {part[0], part[-1]} & CHATTER:
             return False
         if len(part) == 1:
             return len(part[0]) > 2 and part[0].isalpha() and not is_common(part[0])
-        return not all(word in self.meanings or word == "a" for word in part)
+        return not all(word in self.meanings for word in part)
 
     def _add_names(self, domain: Domain) -> None:
         named = {name: words(name) for name in domain.names}
@@ -163,8 +181,12 @@ class Phrases:
         )
 
 
-def _parts(parts: list[str]) -> Iterator[tuple[str, ...]]:
-    for start in range(min(len(parts), 6)):
-        for end in range(start + 1, min(len(parts), 6) + 1):
-            if end - start < len(parts):
-                yield tuple(parts[start:end])
+def _owners(phrases: Mapping[str, str]) -> dict[tuple[str, ...], list[str]]:
+    """Each run of words that is part of a phrase, with the keys of the phrases that have it."""
+    owners: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for key, phrase in phrases.items():
+        parts = words(phrase)
+        runs = (parts[start:end] for start, end in combinations(range(min(len(parts), 6) + 1), 2))
+        for run in dict.fromkeys(tuple(run) for run in runs if run != parts):
+            owners[run].append(key)
+    return owners

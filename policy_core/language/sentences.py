@@ -10,15 +10,17 @@ from string import ascii_lowercase
 
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Transcript
 from policy_core.domain.model import Domain, listed
-from policy_core.domain.slots import YES, SlotKind
+from policy_core.domain.slots import NO, YES, SlotKind
 from policy_core.domain.text import words
 from policy_core.language.examples import Example
+from policy_core.language.wording import article, noun_phrase
 
 Clause = tuple[str, list[Act]]
 
 _INNERMOST = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
 _BLANK = re.compile(r"\{(\w+)\}")
 _QUESTION = re.compile(r"(how|where|what|when|who|tell|describe)")
+_BEFORE_OFFERS = ("welcomemsg", "request")
 _SOCIAL = ("affirm", "negate", "ack", "reqalts", "reqmore", "hello", "help", "repeat", "restart")
 
 
@@ -44,12 +46,13 @@ class _Writer:
         self.random = random
         self.names = list(domain.names)
         self.asked: str | None = None
+        self.offering = False
         self.clauses: dict[Callable[[], Clause], float] = {
             self._search: 16,
             self._answer: 12,
             self._refuse: 8,
             self._two_values: 9,
-            self._shrug: 7,
+            self._shrug: 9,
             self._any_slot: 6,
             self._ask: 12,
             self._check: 6,
@@ -57,14 +60,21 @@ class _Writer:
             self._social: 18,
             self._closing: 6,
             self._stray: 8,
+            self._own_wording: 6,
         }
 
     def example(self) -> Example:
         random, system_acts = self.random, self._system_acts()
         [clause] = random.choices(list(self.clauses), list(self.clauses.values()))
+        self.offering = not system_acts or system_acts[0].act not in _BEFORE_OFFERS
+        if clause == self._check and not self.offering:
+            clause = self._answer if random.random() < 0.9 else clause
         clauses = [clause()]
         if clauses[0][1] and clause not in (self._social, self._closing):
-            if clause in (self._search, self._answer, self._shrug) and random.random() < 0.15:
+            if (
+                clause in (self._search, self._answer, self._shrug, self._any_slot)
+                and random.random() < 0.25
+            ):
                 clauses.append(self._ask(alone=False))
             if random.random() < 0.15:
                 clauses[0] = f"{clauses[0][0]} {self._say('tail')}", clauses[0][1]
@@ -91,13 +101,21 @@ class _Writer:
             and system_acts[0].act in ("expl-conf", "canthelp")
         ):
             acts = [Act("affirm")]
+        if acts == [Act("negate")] and self._is_open_question(system_acts):
+            acts.append(Act("inform", self.asked, DONTCARE))  # "Any area in mind?" "No."
         return Example((Transcript(self._roughen(text)),), system_acts, tuple(acts))
+
+    def _is_open_question(self, system_acts: Acts) -> bool:
+        asks = system_acts == (Act("request", self.asked),)
+        return asks and self.domain.slots[self.asked or ""].kind is not SlotKind.YESNO
 
     def _roughen(self, text: str) -> str:
         """Add slips and words that the grammar lacks, as real sentences will have."""
         parts = text.split()
-        if len(parts) > 2 and self.random.random() < 0.25:
-            parts.insert(self.random.randrange(len(parts) + 1), self._noise())
+        for _ in range(len(parts) // 3):
+            if self.random.random() < 0.2:
+                extra = self._noise() if self.random.random() < 0.5 else self._say("filler")
+                parts.insert(self.random.randrange(len(parts) + 1), extra)
         place = self.random.randrange(len(parts))
         if len(word := parts[place]) > 5 and word.isalpha() and self.random.random() < 0.15:
             cut = self.random.randrange(2, len(word))
@@ -162,8 +180,6 @@ class _Writer:
         def fill(blank: re.Match[str]) -> str:
             if blank[1] == "noise":
                 return self._noise()
-            if blank[1] == "alias":  # A verb that is also some slot's alias.
-                return "located"
             return given[blank[1]] if blank[1] in given else self._say(blank[1], given)
 
         while _INNERMOST.search(text):
@@ -193,9 +209,9 @@ class _Writer:
                         + self._say("modifier", blanks)
                     )
                 acts.append(Act("inform", slot, value))
-        article = random.choice(["a", "a", "a", "an", "the", "some", "any", "", "a nice", "a good"])
+        opening = random.choice(["a", "a", "a", "an", "the", "some", "any", "", "a nice", "a good"])
         noun = self._say("one") if before or random.random() < 0.8 else "something"
-        return " ".join([article * (noun != "something"), *before, noun, *after]), acts
+        return " ".join([opening * (noun != "something"), *before, noun, *after]), acts
 
     def _search(self) -> Clause:
         wish, acts = self._wish()
@@ -227,6 +243,16 @@ class _Writer:
                 )
         return text, acts
 
+    def _own_wording(self) -> Clause:
+        """People echo the words that the system uses."""
+        slot, value = self._pick()
+        if self.domain.slots[slot].kind is SlotKind.YESNO:
+            value = self.random.choice([YES, NO])
+        wish = article(noun_phrase(self.domain, [(slot, value)], self._say("one")))
+        if self.offering and self.random.random() < 0.25:
+            return f"is {self.random.choice(['it', 'that'])} {wish}", [Act("confirm", slot, value)]
+        return self._say("search", {"wish": wish}), [Act("inform", slot, value)]
+
     def _check(self) -> Clause:
         return self._about_value("check", "confirm")
 
@@ -251,6 +277,9 @@ class _Writer:
         slot, value = self._pick()
         if self.random.random() < 0.15:
             text += f", {self._say('shrug')}"
+        elif self.random.random() < 0.1:
+            text += f"{self.random.choice([',', '.', ' but'])} just not {self._blanks(slot, value)['v']}"
+            acts.append(Act("deny", slot, value))
         elif self.asked not in (None, slot) and self.random.random() < 0.4:
             link = self.random.choice(
                 [" as long as it is", ", but it must be", ", just", ". i want"]
@@ -266,7 +295,10 @@ class _Writer:
         if (phrases := described.synonyms.get(DONTCARE)) and self.random.random() < 0.3:
             return self._say("any_phrase", {"v": self.random.choice(phrases)}), acts
         if described.kind is SlotKind.YESNO:
-            return self._say("any_flag", {"v": word, "s": word}), acts
+            blanks = {"v": word, "s": word, "described": described.describe}
+            if self.random.random() < 0.25:
+                return self._say("ask_flag", blanks), [Act("request", slot)]
+            return self._say("any_flag", blanks), acts
         other, value = self._pick()
         if other != slot and self.random.random() < 0.15:
             word += f" {self.random.choice(['or', 'or the', 'and'])} {self._slot_word(other)}"
@@ -313,7 +345,7 @@ class _Writer:
         return self._say(rule, blanks), meanings[rule]
 
     def _social(self) -> Clause:
-        [act] = self.random.choices(_SOCIAL, [3, 3, 2.5, 6, 1, 1.5, 1.5, 2, 2])
+        [act] = self.random.choices(_SOCIAL, [3, 3, 2.5, 6, 1.5, 1.5, 2, 2.5, 3])
         if act == "reqalts" and self.random.random() < 0.25:
             text, acts = self._about_value("reqalts_wish", "inform")
             return text, [Act(act), *acts]

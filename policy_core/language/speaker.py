@@ -1,11 +1,11 @@
 """System moves to English. Every fact in a reply comes from the move's acts or the table."""
 
 from policy_core.acts import DONTCARE, NAME, Acts
-from policy_core.domain.model import Domain, first_row, listed
+from policy_core.domain.model import Domain, listed
 from policy_core.domain.slots import SlotKind
 from policy_core.language.wording import article, fill, noun_phrase, sentence
 from policy_core.tracking.belief import Belief
-from policy_core.tracking.moves import Move
+from policy_core.tracking.moves import WORTH_ANSWERING, Move, values_among
 from policy_core.tracking.situation import Situation
 
 LIKELY = 0.5
@@ -69,7 +69,7 @@ class TemplateSpeaker:
 
     def _pardon(self, situation: Situation) -> str:
         belief = situation.belief
-        if not (_heard(belief, "null") or _heard(belief, "help")):
+        if not any(_heard(belief, act) for act in ("null", "help", "repeat")):
             return _vary(
                 belief, "Sorry, could you say that again?", "Sorry, could you rephrase that?"
             )
@@ -81,7 +81,7 @@ class TemplateSpeaker:
         else:
             can_do += f", and tell you their {self._details}." if self._details else "."
         can_do = self._stock("help", belief, can_do)
-        if _heard(belief, "help"):
+        if not _heard(belief, "null"):
             return f'{can_do} Say "start again" at any time to begin afresh.'
         sorry = _vary(belief, "Sorry, I didn't understand that.", "Sorry, I didn't follow that.")
         asked = next((a.slot for a in belief.last_acts if a.act == "request"), None)
@@ -124,15 +124,12 @@ class TemplateSpeaker:
 
     def _examples(self, slot: str, situation: Situation) -> str:
         """A few values that would find something."""
-        domain, values = self.domain, list[str]()
-        if domain.slots[slot].kind is SlotKind.YESNO:
+        domain, described = self.domain, self.domain.slots[slot]
+        if described.kind is SlotKind.YESNO:
             return ""
-        rows = situation.matches & domain.rows_filled(slot) or domain.rows_filled(slot)
-        most = 5 if len(domain.slots[slot].values) <= 5 else 3
-        while rows and len(values) < most:
-            values.append(domain.values_in(first_row(rows), slot)[0])
-            rows ^= rows & domain.rows_with(slot, values[-1])
-        values.sort(key=domain.slots[slot].values.index if most == 5 else None)
+        rows = situation.matches & domain.rows_filled(slot) or domain.all_rows
+        values = values_among(domain, rows, slot, 5 if len(described.values) <= 5 else 3)
+        values.sort(key=described.values.index)
         return listed([domain.spoken(slot, value) for value in values], "or")
 
     def _check(self, pairs: Pairs, belief: Belief) -> str:
@@ -147,8 +144,11 @@ class TemplateSpeaker:
     def _alternatives(self, pairs: Pairs) -> str:
         domain, slot = self.domain, pairs[0][0]
         is_flag = slot in domain.slots and domain.slots[slot].kind is SlotKind.YESNO
+        if is_flag and any(value == DONTCARE for _, value in pairs):
+            wanted = next(pair for pair in pairs if pair[1] != DONTCARE)
+            return f"{noun_phrase(domain, [wanted], 'one')}, or don't you mind"
         if is_flag or any(value == DONTCARE for _, value in pairs):
-            return listed([noun_phrase(domain, [pair], "one") for pair in pairs], "or")
+            return listed([self._one([pair]) for pair in pairs], "or")
         return listed([domain.spoken(*pair) for pair in pairs], "or")
 
     def _offer(self, move: Move, situation: Situation) -> str:
@@ -156,11 +156,12 @@ class TemplateSpeaker:
         name = self._name(move.acts[0].value or "")
         facts = {act.slot: act.value for act in move.acts[1:] if act.slot}
         is_new = move.row != situation.offered
-        asked = [
+        told = [
             slot for slot in facts if slot in belief.requested or slot not in domain.search_slots
         ]
-        if not is_new and asked and len(asked) == len(facts):
+        if not is_new and told and len(told) == len(facts):
             return self._answers(facts, move.row, belief, name)
+        asked = [slot for slot in told if belief.requested.get(slot, 1.0) >= WORTH_ANSWERING]
         shown = [(s, v) for s, v in facts.items() if v is not None and s not in asked]
         what = article(noun_phrase(domain, shown, domain.thing))
         if not facts and not is_new:
@@ -223,15 +224,32 @@ class TemplateSpeaker:
             else:
                 text = f"I have no other {sought}, only {name}."
             return f"{text} You can ask about it, or change what you're looking for."
+        if acts == belief.last_acts and not _heard(belief, "repeat"):
+            about = " to tell you about" * (_heard(belief, "request") or _heard(belief, "confirm"))
+            return (
+                f"I haven't found one{about} yet: there are no {sought}."
+                f' {self._way_out(acts)} Or say "start again".'
+            )
         text = _vary(
             belief, f"Sorry, I have no {sought}.", f"I'm afraid I can't find any {sought}."
         )
-        changes = _pairs(acts, "select")
-        if not changes:
-            return f'{text} You can change a wish, or say "start again".'
+        return f"{text} {self._way_out(acts)}"
+
+    def _way_out(self, acts: Acts) -> str:
+        changes, wishes = _pairs(acts, "select"), dict(_pairs(acts, "canthelp"))
         if len(changes) > 1 and len({slot for slot, _ in changes}) == 1:
-            return f"{text} Would {self._alternatives(changes)} do instead?"
-        return f"{text} Would {noun_phrase(domain, changes, 'one')} do instead?"
+            return f"Would {self._alternatives(changes)} do instead?"
+        instead = [(slot, value) for slot, value in changes if value != DONTCARE]
+        dropped = [(s, wishes[s]) for s, v in changes if v == DONTCARE and s in wishes]
+        one = self._one(instead)
+        if dropped:
+            given_up = self._one(dropped)
+            return f"Shall I stop looking for {given_up}{f', and try {one}' * bool(instead)}?"
+        return f"Would {one} do instead?" if instead else "Could you change one of your wishes?"
+
+    def _one(self, pairs: Pairs) -> str:
+        phrase = noun_phrase(self.domain, pairs, "one")
+        return phrase if phrase.startswith("one") else article(phrase)
 
     def _wishes(self, situation: Situation) -> Pairs:
         understood = situation.understood

@@ -104,7 +104,8 @@ class Spotter:
     def _settle(self, mention: Mention, sentence: Sentence, context: Context) -> None:
         """Choose one slot for a phrase that has a meaning in several."""
         near = [m for m in sentence.mentions if m is not mention and abs(m.at - mention.at) <= 3]
-        shrugs = any(CLASSES.get(word) in ("ANY", "CARE") for word in sentence.symbols)
+        classes = {CLASSES.get(word) for word in sentence.symbols}
+        shrugs = "ANY" in classes or classes >= {"NOT", "CARE"}
 
         def aptness(meaning: Meaning) -> float:
             partner = VALUE if meaning.symbol == SLOT else SLOT
@@ -117,6 +118,8 @@ class Spotter:
                 max(closeness, default=0)
                 + 3 * (meaning.slot in context.asked)
                 + 3 * (shrugs and meaning.slot in self.domain.search_slots)
+                # "How much is it?" is better answered with a price than with a price range.
+                + 0.3 * (meaning.symbol == SLOT and meaning.slot in self.domain.info_slots)
                 + 20 * (meaning.source == "taught")
                 + 0.5 * (meaning.symbol == THING)
                 - SOURCES.index(meaning.source)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from policy_core.acts import DONTCARE
-from policy_core.domain.model import Domain
+from policy_core.domain.model import Domain, listed
 from policy_core.domain.slots import NO, SlotKind
 
 _TAKES_AN = re.compile(r"(?!eu|uni|us[eu]|one\b|once)[aeiou]|8|1[18]\b|hour|hones", re.IGNORECASE)
-_LINKS = ("with", "without", "whose", "that", "where")
+_CLAUSES = ("without ", "whose ", "that ", "where ")
 
 
 def article(phrase: str) -> str:
@@ -16,16 +16,21 @@ def article(phrase: str) -> str:
 
 
 def fill(template: str, value: str) -> str:
-    """Values are put in as text, never read as a template."""
-    return value.join(
-        part[:-2] + article(value)[: -len(value)] if re.search(r"\ba $", part) and value else part
-        for part in template.split("{value}")
-    )
+    """The value is put in as text, with "a" made "an" as needed, and no "seafood food"."""
+    before, _, after = template.partition("{value}")
+    if re.search(r"\ba $", before):
+        before, value = before[:-2], article(value)
+    following = after.split()[:1]
+    if following and len(following[0]) > 3 and value.lower().endswith(following[0]):
+        after = after.replace(f" {following[0]}", "", 1)
+    return before + value + after
 
 
 def modifier(domain: Domain, slot: str, value: str) -> str:
     """The words for one wish or fact. They hold "{thing}" if they go before the noun."""
     described = domain.slots.get(slot)
+    if described is not None and described.kind is SlotKind.YESNO and value == DONTCARE:
+        return f"that need not be one {described.describe}"
     if described is None or value == DONTCARE:
         return f"with {domain.spoken(slot, value)} {domain.label(slot)}"
     if described.kind is SlotKind.YESNO:
@@ -36,29 +41,32 @@ def modifier(domain: Domain, slot: str, value: str) -> str:
 def noun_phrase(
     domain: Domain, pairs: Iterable[tuple[str, str]], noun: str, many: bool = False
 ) -> str:
-    before, after = [], list[str]()
-    for slot, value in pairs:
+    place = {slot: number for number, slot in enumerate(domain.asking_order)}
+    before, short, things_with, clauses = list[str](), list[str](), list[str](), list[str]()
+    for slot, value in sorted(pairs, key=lambda pair: place.get(pair[0], len(place))):
         phrase = modifier(domain, slot, value)
         if phrase.endswith(" {thing}"):
-            before.append(phrase.removesuffix(" {thing}"))
+            if (adjective := phrase.removesuffix(" {thing}")).lower() != domain.thing:
+                before.insert(0, adjective)
+            continue
+        phrase = phrase.replace("{thing}", noun)
+        if many:
+            phrase = re.sub(r"^that has ", "that have ", re.sub(r"^that is ", "that are ", phrase))
+        if phrase.startswith("with "):
+            things_with.append(phrase.removeprefix("with "))
+        elif phrase.startswith(_CLAUSES):
+            clauses.append(phrase)
         else:
-            after.append(phrase.replace("{thing}", noun))
-    # Clauses read best after the short phrases, and each kind is said once: "with a and b".
-    after.sort(key=lambda phrase: _LINKS.index(w) if (w := phrase.split()[0]) in _LINKS else -1)
-    parts, last = [*before, noun], ""
-    for phrase in after:
-        first = phrase.split()[0]
-        if many and phrase.startswith(("that is ", "that has ")):
-            phrase = phrase.replace(" is ", " are ", 1).replace("that has ", "that have ", 1)
-        if first == last == "with":
-            phrase = f"and {phrase.removeprefix('with ')}"
-        elif first == last == "in":
-            parts[-1] += ","
-        elif last in _LINKS:
-            phrase = f"and {phrase}"
-        parts.append(phrase)
-        last = first
-    return " ".join(parts)
+            repeats = bool(short) and short[-1].removeprefix(", ").split()[0] == phrase.split()[0]
+            short.append(f", {phrase}" if repeats else phrase)
+    parts = [
+        *before,
+        noun,
+        *short,
+        f"with {listed(things_with)}" * bool(things_with),
+        listed(clauses),
+    ]
+    return " ".join(filter(None, parts)).replace(" , ", ", ")
 
 
 def sentence(text: str) -> str:

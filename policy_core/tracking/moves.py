@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from policy_core.acts import DONTCARE, NAME, Act, Acts
 from policy_core.domain.model import Domain, RowSet, first_row
+from policy_core.domain.slots import SlotKind
 from policy_core.tracking.actions import Action, Kind
 from policy_core.tracking.belief import Belief
 from policy_core.tracking.situation import Situation, allowed_rows
 
 WORTH_ANSWERING = 0.3
-MOST_SUGGESTIONS = 3
+NEEDS = (SlotKind.YESNO, SlotKind.LIST)
 
 
 class Move(NamedTuple):
@@ -136,30 +137,34 @@ def _no_match(domain: Domain, situation: Situation) -> Move:
     """Say that nothing matches, and the smallest change of wishes that would find something."""
     wishes = _wishes(situation)
     allowed = allowed_rows(domain, situation.belief)
-    # Earlier slots matter more to people, so later ones are the first to give way.
-    for slot in reversed(domain.asking_order):
-        if slot in wishes:
-            near = allowed & domain.matching({s: v for s, v in wishes.items() if s != slot})
-            if values := _values_among(domain, near, slot):
-                choices = (Act("select", slot, value) for value in values)
-                return Move((*_cannot_help(situation), *choices))
+    # Earlier slots matter more to people, so later ones are the first to give way. But someone
+    # who needs parking or brings a dog cannot do otherwise, so such needs go last.
+    needs = [
+        slot for slot in domain.asking_order if slot in wishes and domain.slots[slot].kind in NEEDS
+    ]
+    choices = [s for s in reversed(domain.asking_order) if s in wishes and s not in needs]
+    for slot in choices + needs:
+        near = allowed & domain.matching({s: v for s, v in wishes.items() if s != slot})
+        values = [DONTCARE] * bool(near) if slot in needs else values_among(domain, near, slot)
+        if values:
+            return Move((*_cannot_help(situation), *(Act("select", slot, v) for v in values)))
     near = allowed
     dropped: list[str] = []
-    for slot in domain.asking_order:
-        if slot in wishes:
-            narrower = near & domain.rows_with(slot, wishes[slot])
-            near, dropped = (narrower, dropped) if narrower else (near, [*dropped, slot])
-    changes = (
-        Act("select", slot, (*domain.values_in(first_row(near), slot), DONTCARE)[0])
-        for slot in (dropped if near else ())
-    )
+    for slot in needs + choices[::-1]:
+        narrower = near & domain.rows_with(slot, wishes[slot])
+        near, dropped = (narrower, dropped) if narrower else (near, [*dropped, slot])
+    changes = []
+    for slot in dropped if near else ():
+        instead = () if slot in needs else domain.values_in(first_row(near), slot)
+        changes.append(Act("select", slot, (*instead, DONTCARE)[0]))
     return Move((*_cannot_help(situation), *changes))
 
 
-def _values_among(domain: Domain, rows: RowSet, slot: str) -> list[str]:
+def values_among(domain: Domain, rows: RowSet, slot: str, most: int = 3) -> list[str]:
+    """A few values of a search slot, each of which finds one of these rows."""
     values: list[str] = []
     rows &= domain.rows_filled(slot)
-    while rows and len(values) < MOST_SUGGESTIONS:
+    while rows and len(values) < most:
         values.append(domain.values_in(first_row(rows), slot)[0])
         rows ^= rows & domain.rows_with(slot, values[-1])
     return values
