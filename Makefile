@@ -7,7 +7,7 @@ run: install
 	@exec $(BIN)/companion serve $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 install: .venv/installed
 

@@ -1,10 +1,12 @@
 """Words that were poorly understood, and teachers' corrections of them."""
 
 import time
+from itertools import islice
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.db.tables import corrections, staff, turns
+from app.services.lessons import get_turn
 from app.services.records import acts_of, hypotheses_of
 from app.services.refusals import Invalid, NotFound
 from app.services.transcripts import get_dialogue, get_turns
@@ -18,6 +20,7 @@ CLEAR = 0.6
 LONGEST_KEY = 200
 LISTED = 50
 RECENT = 5000
+GOING_LIVE_SECONDS = 60
 
 
 def unclear_words(text: str | None, hypotheses: list[Hypothesis]) -> str | None:
@@ -35,8 +38,8 @@ def _fold(text: str) -> str:
     return " ".join(text.casefold().split()).strip(".!? ")[:LONGEST_KEY]
 
 
-def list_unclear(connection: Connection, line_id: int) -> list[View]:
-    """The most often said first."""
+def list_unclear(connection: Connection, line_id: int, signature: str) -> list[View]:
+    """The most often said first. Corrected words return if they are still unclear later."""
     waiting = turns.c.unclear.is_not(None) & (turns.c.policy_id == line_id)
     recent = select(*turns.c["id", "unclear"]).where(waiting).order_by(turns.c.id.desc())
     latest = recent.limit(RECENT).subquery()
@@ -44,14 +47,29 @@ def list_unclear(connection: Connection, line_id: int) -> list[View]:
         select(func.max(latest.c.id).label("id"), func.count().label("times"))
         .group_by(latest.c.unclear)
         .order_by(func.count().desc(), func.max(latest.c.id).desc())
-        .limit(LISTED)
         .subquery()
     )
     query = (
-        select(*turns.c["dialogue_id", "turn", "text", "heard"], groups.c.times)
+        select(
+            *turns.c["dialogue_id", "turn", "text", "heard", "unclear", "created_at"],
+            groups.c.times,
+        )
         .join(groups, groups.c.id == turns.c.id)
         .order_by(groups.c.times.desc(), turns.c.id.desc())
     )
+    fixes = [
+        (_fold(fix.text), fix.system_acts is None, fix.created_at + GOING_LIVE_SECONDS)
+        for fix in connection.execute(select(corrections).filter_by(signature=signature))
+    ]
+
+    def is_fixed(words: str, said_at: float) -> bool:
+        return any(
+            said_at < live_at and (fix == words or (is_synonym and fix in words))
+            for fix, is_synonym, live_at in fixes
+        )
+
+    rows = connection.execute(query).all()
+    unfixed = (row for row in rows if not is_fixed(row.unclear, row.created_at))
     return [
         {
             "dialogue": row.dialogue_id,
@@ -65,7 +83,7 @@ def list_unclear(connection: Connection, line_id: int) -> list[View]:
                 if acts and all(act.act != "null" for act in acts)
             ][:3],
         }
-        for row in connection.execute(query).all()
+        for row in islice(unfixed, LISTED)
     ]
 
 
@@ -91,7 +109,7 @@ def correct(
 ) -> int:
     """Say what one utterance meant. It replaces an earlier correction of the same words there."""
     check_user_acts(domain, acts)
-    text = dismiss(connection, dialogue_id, number)
+    text = _words(connection, dialogue_id, number)
     context = _context(connection, dialogue_id, number)[1]
     return _add(connection, domain, staff_id, text, context, acts)
 
@@ -103,19 +121,19 @@ def add_synonym(
     check_user_acts(domain, acts)
     if slot not in domain.search_slots or not any(character.isalnum() for character in phrase):
         raise Invalid("bad_synonym", "A synonym is some words that mean a value of a search slot.")
-    containing = turns.c.unclear.contains(_fold(phrase), autoescape=True)
-    waiting = update(turns).where(turns.c.unclear.is_not(None), containing)
-    connection.execute(waiting.values(unclear=None))
     return _add(connection, domain, staff_id, phrase, None, acts)
 
 
-def dismiss(connection: Connection, dialogue_id: str, number: int) -> str:
-    """Take an utterance and its repeats out of the inbox. Returns its text."""
-    get_dialogue(connection, dialogue_id)
-    text = connection.scalar(select(turns.c.text).filter_by(dialogue_id=dialogue_id, turn=number))
+def dismiss(connection: Connection, dialogue_id: str, number: int) -> None:
+    """Take an utterance and its repeats out of the inbox."""
+    key = _fold(_words(connection, dialogue_id, number))
+    connection.execute(update(turns).filter_by(unclear=key).values(unclear=None))
+
+
+def _words(connection: Connection, dialogue_id: str, number: int) -> str:
+    text = get_turn(connection, dialogue_id, number)["text"]
     if text is None:
-        raise NotFound("no_such_turn", f"That dialogue has no words at turn {number}.")
-    connection.execute(update(turns).filter_by(unclear=_fold(text)).values(unclear=None))
+        raise NotFound("no_words", "That turn came as acts, so it has no words.")
     return str(text)
 
 

@@ -133,7 +133,7 @@ async def give_verdict(
 async def read_inbox(services: Services, _: Teacher) -> Json:
     line, read = services.board.line, services.database.read
     return {
-        "unclear": await read(inbox.list_unclear, line.id),
+        "unclear": await read(inbox.list_unclear, line.id, line.signature),
         "corrections": await read(inbox.list_corrections, line.signature),
         "fitting": await read(inbox.corrections_stamp, line.signature) != line.parser_stamp,
     }

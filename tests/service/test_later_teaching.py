@@ -73,6 +73,7 @@ def test_corrections_go_live_last_through_later_fits_and_can_be_undone(teacher):
 
     teacher.ok("DELETE", f"/api/teach/corrections/{correction}")
     eventually(lambda: understood(pinch) == {})
+    assert [item["text"] for item in teacher.ok("GET", "/api/teach/inbox")["unclear"]] == [pinch]
 
 
 def test_practice_stores_and_spends_nothing(teacher):

@@ -9,8 +9,10 @@ from tests.support.service import eventually
 
 def hold(service, rating):
     chat = service.dialogue()
-    for sentence in ("a cheap thai place in the centre", "what's the postcode?", "bye"):
+    for sentence in ("a cheap thai place in the centre", "what's the postcode?"):
         chat.say(sentence)
+    while not chat.say("bye")["ended"]:
+        pass  # A policy that is learning from scratch may not take the hint.
     if rating is not None:
         chat.rate(rating)
     return chat

@@ -25,7 +25,8 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable):
+        self.durable = durable
         self.folder = folder
         self.port = free_port()
         self.address = f"postgresql://companion@127.0.0.1:{self.port}"
@@ -42,7 +43,7 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self.durable}"
         self._run("pg_ctl", "start", "-l", f"{self.folder}/log", "-o", options)
 
     def stop(self):
@@ -56,9 +57,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
+    """Only benchmarks need it to wait for the disk."""
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, durable)
         server.start()
         try:
             yield server
