@@ -73,12 +73,11 @@ class Conduct:
 
     masked: bool = True  # Choose only among the actions that make sense.
     exploration: float = 0.0  # The chance of a random action.
-    success_weight: float = 1.0  # How much the success head counts beside the turn head.
     rules_choose: bool = False  # The network only forecasts, and the rule policy acts.
 
 
-DEFAULT_CONDUCT = Conduct(success_weight=1.5)
-PAPER_CONDUCT = Conduct(masked=False, exploration=0.2)
+DEFAULT_CONDUCT = Conduct()
+PAPER_CONDUCT = Conduct(masked=False, exploration=0.1)
 
 
 class Precedents:
@@ -122,7 +121,7 @@ class NetworkPolicy:
         conduct = self.conduct
         heads = self.network.values(features)
         q_turn, q_success = heads[TURN], heads[SUCCESS]
-        values = (q_turn + conduct.success_weight * q_success).tolist()
+        values = (q_turn + q_success).tolist()
         taught = self.precedents.action_near(features) if self.precedents else None
         allowed = mask.nonzero()[0].tolist() if conduct.masked else list(range(len(values)))
         if taught is not None and taught not in allowed:

@@ -11,10 +11,11 @@ from policy_core.episode import Chooser, Episode, Step
 from policy_core.learning.learner import Learner
 from policy_core.simulation.dialogue import converse
 from policy_core.simulation.environments import TYPED, Environment
+from policy_core.simulation.teacher import Erring
 from policy_core.simulation.user import SimulatedUser
 from policy_core.turn import Pipeline
 
-ROUNDS = 40
+ROUNDS = 30
 DIALOGUES_PER_ROUND = 150
 RAMBLES_PER_ROUND = 50
 UPDATES_PER_ROUND = 400
@@ -37,7 +38,8 @@ def pretrain(
     rules = RulePolicy(pipeline.actions)
     while (done := learner.practised) < ROUNDS:
         random = Random(f"pretrain/{seed}/{done}")
-        pupil = _Pupil(learner.policy(random, greedy=True) if done else rules, rules, random)
+        policy = learner.policy(random, greedy=True) if done else rules
+        pupil = _Pupil(Erring(policy, DETOUR, random), rules)
         episodes = []
         for number in range(DIALOGUES_PER_ROUND):
             user = SimulatedUser(pipeline.domain, environment, random)
@@ -55,18 +57,15 @@ def pretrain(
 class _Pupil:
     """Acts by one policy, and notes what the rules would do in each state that this leads to."""
 
-    def __init__(self, policy: Policy, rules: Policy, random: Random) -> None:
+    def __init__(self, policy: Policy, rules: Policy) -> None:
         self.policy = policy
         self.rules = rules
-        self.random = random
         self.examples: list[Step] = []
 
     def decide(self, observation: Observation) -> Decision:
         ruled = self.rules.decide(observation).action
         mask = observation.mask
         self.examples.append(Step(observation.features, mask, ruled, Chooser.RULES, example=ruled))
-        if self.random.random() < DETOUR:
-            return Decision(self.random.choice(mask.nonzero()[0].tolist()), Chooser.POLICY)
         return self.policy.decide(observation)
 
 

@@ -17,7 +17,7 @@ from policy_core.learning.learner import Learner
 from policy_core.learning.recipe import Recipe, recipe_for
 from policy_core.simulation.dialogue import converse, success_rate, trial
 from policy_core.simulation.environments import PAPER, RELIABLE_RATERS, Environment, Raters
-from policy_core.simulation.teacher import SimulatedTeacher, teacher_for
+from policy_core.simulation.teacher import Erring, SimulatedTeacher, teacher_for
 from policy_core.simulation.user import SimulatedUser
 from policy_core.teaching.schemes import DEFAULT, Scheme
 from policy_core.teaching.triggers import Triggers
@@ -80,6 +80,11 @@ def pipeline_for(domain: Path) -> Pipeline:
     return Pipeline(load_domain(domain))
 
 
+def teacher_policy(setup: Setup, random: Random) -> Policy:
+    policy = teacher_for(pipeline_for(setup.domain), setup.teacher or setup.environment.name)
+    return Erring(policy, setup.teacher_error_rate, random)
+
+
 def learner_for(setup: Setup, seed: int) -> Learner:
     pipeline = pipeline_for(setup.domain)
     learner = DqnLearner(pipeline.feature_count, len(pipeline.actions), setup.full_recipe(), seed)
@@ -103,11 +108,7 @@ def run(
     users, choices = Random(f"users/{seed}"), Random(f"choices/{seed}")
     triggers = Triggers(setup.scheme, choices)
     teacher = SimulatedTeacher(
-        teacher_for(pipeline, setup.teacher or environment.name),
-        setup.scheme.strategy,
-        setup.budget if learner else 0,
-        choices,
-        setup.teacher_error_rate,
+        teacher_policy(setup, choices), setup.scheme.strategy, setup.budget if learner else 0
     )
 
     def policy(greedy: bool) -> Policy:

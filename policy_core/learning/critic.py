@@ -22,8 +22,8 @@ class PredictedCritic:
             values = self.trainer.values(lessons.features[rows])
             better = lessons.better[rows]
             slope = np.zeros(values.shape, np.float32)  # Of the cross-entropy.
-            slope[:, 0] = _softmax(values.detach().numpy()) - better / better.sum(1, keepdims=True)
-            self.trainer.descend(values, slope, LEARNING_RATE)
+            slope[:, 0] = _softmax(values) - better / better.sum(1, keepdims=True)
+            self.trainer.descend(slope, LEARNING_RATE)
 
     def judge(self, steps: list[Step]) -> Vector:
         """For each step, the predictor's confidence: positive if it agrees, negative if not."""

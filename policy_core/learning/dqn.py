@@ -6,17 +6,19 @@ from random import Random
 
 import numpy as np
 
-from policy_core.acting.network import Actions, Conduct, Matrix, NetworkPolicy, Precedents
+from policy_core.acting.network import Actions, Conduct, Matrix, Network, NetworkPolicy
 from policy_core.acting.weights import dump_weights, pack, unpacked
-from policy_core.episode import TURN_REWARD, Chooser, Episode, Step, Vector
+from policy_core.episode import TURN_REWARD, Chooser, Episode, Mask, Step, Vector
 from policy_core.learning.critic import PredictedCritic
-from policy_core.learning.lessons import Habits, Lessons, lessons_in
-from policy_core.learning.losses import margin_slope, squared_error_slope, worth
+from policy_core.learning.habits import Habits
+from policy_core.learning.lessons import Lessons, lessons_in
+from policy_core.learning.losses import best_among, margin_slope, squared_error_slope
 from policy_core.learning.recipe import Recipe
 from policy_core.learning.replay import Replay, trusted_outcome
 from policy_core.learning.trainer import Trainer
 
-IMITATION_BATCH = 32
+LESSON_BATCH = 32
+DRILL = 20  # Updates between checks of whether new lessons have been learned.
 MOST_UPDATES = 2000  # For one call of `learn`, however much has been observed.
 PRACTICE_EPISODES = 4000
 
@@ -42,8 +44,6 @@ class DqnLearner:
         self.critic = PredictedCritic(*self.sizes, seed) if recipe.predicts_critique else None
         self.counters = Counters()
         self._practice: Replay | None = None
-        self._standing_habits = np.zeros(0, np.int64)
-        self._precedents: Precedents | None = None
 
     @property
     def replay_episodes(self) -> int:
@@ -52,6 +52,10 @@ class DqnLearner:
     @property
     def practised(self) -> int:
         return self.counters.practised
+
+    @property
+    def acting(self) -> Network:
+        return self.trainer.averaged if self.recipe.averaging else self.trainer.network
 
     def observe(self, episode: Episode) -> None:
         outcome = trusted_outcome(episode)
@@ -69,15 +73,14 @@ class DqnLearner:
         recipe, counters = self.recipe, self.counters
         counters.episodes += episodes
         counters.trusted += episodes * self.replay.rated_share
-        updates = episodes * recipe.updates_per_episode
-        if self.lessons.changed:
-            new = self._take_in_lessons()
-            updates += new * recipe.updates_per_lesson
-            if self.critic:
-                self.critic.fit(self.lessons.rankings, min(new, MOST_UPDATES), self.random)
-        fading = self._fading(counters.trusted)
-        hold = max(recipe.habit_weight * fading, recipe.least_habit_weight)
-        self._update(self.replay, min(updates, MOST_UPDATES), hold, hold_values=True)
+        new = self._take_in_lessons()
+        hold = recipe.habit_weight
+        self._update(self.replay, min(episodes * recipe.updates_per_episode, MOST_UPDATES), hold)
+        # A teacher expects to see a lesson followed, so go on until it is, within reason.
+        for _ in range(min(recipe.drills + len(new) // 4, MOST_UPDATES // DRILL)):
+            if not recipe.lesson_weight or not recipe.drills or self._follows(new):
+                break
+            self._update(self.replay, DRILL, hold, new)
 
     def practise(
         self, episodes: list[Episode], examples: list[Step], imitation: float, updates: int
@@ -87,33 +90,32 @@ class DqnLearner:
         for episode in episodes:
             costs = np.full(len(episode.steps), TURN_REWARD, np.float32)
             self._practice.put(episode, costs, trusted_outcome(episode))
-        habits = self.habits
-        habits.add(examples)
+        self.habits.add(examples)
         self._take_in_lessons()
-        self._update(self._practice, updates, imitation, hold_values=False)
-        self._note_habit_values()
+        self.habits.defer_to(self.lessons.rankings)
+        self._update(self._practice, updates, imitation)
+        self.habits.note_values(self.acting)
         self.counters.practised += 1
 
     def end_practice(self) -> None:
         # From now on the thing to hold on to is the pre-trained policy, not the rules.
         habits = self.habits
-        habits.actions = self._best(self.trainer.network.values(habits.features), habits.masks)
-        self._note_habit_values()
-        self._take_in_lessons()
+        habits.actions = self._best(self.acting.values(habits.features), habits.masks)
+        habits.note_values(self.acting)
+        habits.defer_to(self.lessons.rankings)
         self._practice = None
 
     def policy(self, random: Random, greedy: bool = False) -> NetworkPolicy:
-        conduct = replace(self.recipe.conduct, exploration=0.0) if greedy else self._conduct()
-        return NetworkPolicy(self.trainer.network, conduct, random, self._current_precedents())
+        precedents = self.lessons.precedents() if self.recipe.keeps_precedents else None
+        return NetworkPolicy(self.acting, self._conduct(greedy), random, precedents)
 
     def weights(self) -> bytes:
-        return dump_weights(self.trainer.network, self._conduct(), self._current_precedents())
+        policy = self.policy(Random(0))
+        return dump_weights(policy.network, policy.conduct, policy.precedents)
 
     def checkpoint(self) -> bytes:
-        tensors = self.trainer.tensors("online") | self.habits.tensors()
+        tensors = self.trainer.tensors("online") | self.habits.tensors() | self.lessons.tensors()
         tensors |= {f"target.{n}": array for n, array in enumerate(self.target.arrays)}
-        tensors["lessons.keys"] = np.array(list(self.lessons.learned_at), np.int64)
-        tensors["lessons.times"] = np.array(list(self.lessons.learned_at.values()), np.float64)
         if self.critic:
             tensors |= self.critic.trainer.tensors("critic")
         facts = {"counters": asdict(self.counters), "random": self.random.bit_generator.state}
@@ -125,50 +127,60 @@ class DqnLearner:
             for n, array in enumerate(self.target.arrays):
                 array[:] = tensors[f"target.{n}"]
             self.habits.restore(tensors)
-            keys, times = tensors["lessons.keys"].tolist(), tensors["lessons.times"].tolist()
-            self.lessons.learned_at = dict(zip(keys, times, strict=True))
+            self.lessons.restore(tensors)
             if self.critic and "critic.steps" in tensors:  # The scheme may have been changed.
                 self.critic.trainer.restore("critic", tensors)
             self.counters = Counters(**facts["counters"])
             self.random.bit_generator.state = facts["random"]
-        self._standing_habits = np.arange(len(self.habits))
 
-    def _update(self, replay: Replay, updates: int, hold: float, hold_values: bool) -> None:
-        recipe, usable = self.recipe, replay.usable_rows()
-        imitates = recipe.lesson_weight > 0 and len(self.lessons) > 0
-        remembers = hold > 0 and len(self._standing_habits) > 0
-        if not (len(usable) or imitates):
+    def _update(
+        self, replay: Replay, updates: int, hold: float, drilled: Actions | None = None
+    ) -> None:
+        """Each batch has rows of experience, then of lessons, then of habits."""
+        recipe, lessons, habits = self.recipe, self.lessons, self.habits
+        usable = replay.usable_rows()
+        sizes = (
+            recipe.batch_size if len(usable) else 0,
+            LESSON_BATCH if recipe.lesson_weight and len(lessons) else 0,
+            recipe.batch_size if len(habits.standing) else 0,
+        )
+        if not sizes[0] + sizes[1]:
             return
-        size = recipe.batch_size if len(usable) else 0
+        # A handful of dialogues, replayed over and over, must not outweigh all else.
+        evidence = min(1.0, len(usable) / recipe.enough_turns)
+        chances, force = lessons.emphasis(self.counters.trusted, recipe.letting_go, drilled)
         for _ in range(updates):
-            rows = self._draw(usable, size)
-            states = [replay.features[rows]]
-            if imitates:
-                taught = self._draw(np.arange(len(self.lessons)), IMITATION_BATCH)
-                states.append(self.lessons.rankings.features[taught])
-            if remembers:
-                held = self._draw(self._standing_habits, recipe.batch_size)
-                states.append(self.habits.features[held])
-            output = self.trainer.values(np.concatenate(states))
-            values = output.detach().numpy()
-            slope = np.empty_like(values)
-            if size:
-                slope[:size] = squared_error_slope(
-                    values[:size],
-                    replay.actions[rows],
-                    self._targets(replay, rows),
-                    replay.known[rows],
-                )
-            if imitates:
-                part = slice(size, size + len(taught))
-                slope[part] = self._lesson_slope(values[part], taught)
-            if remembers:
-                part = slice(-len(held), None)
-                slope[part] = hold * self._habit_slope(values[part], held, hold_values)
-            self.trainer.descend(output, slope, recipe.learning_rate)
-            self.counters.updates += 1
-            if self.counters.updates % recipe.target_period == 0:
-                self.target = deepcopy(self.trainer.network)
+            rows, held = self._draw(usable, sizes[0]), self._draw(habits.standing, sizes[2])
+            taught = chances.searchsorted(self.random.random(sizes[1]))
+            states = (
+                replay.features[rows],
+                lessons.rankings.features[taught],
+                habits.features[held],
+            )
+            values = self.trainer.values(np.concatenate(states), self._slot_order())
+            slopes = []
+            if len(rows):
+                targets, weights = self._targets(replay, rows), evidence * replay.known[rows]
+                actions = replay.actions[rows]
+                slopes.append(squared_error_slope(values[: len(rows)], actions, targets, weights))
+            if len(taught):
+                _, better, worse = lessons.rankings
+                part = values[len(rows) : len(rows) + len(taught)]
+                slope = margin_slope(part, better[taught], worse[taught], recipe.margin)
+                slopes.append(recipe.lesson_weight * force * slope)
+            if len(held):
+                live = replay is self.replay
+                slopes.append(hold * self._habit_slope(values[-len(held) :], held, live))
+            self._descend(np.concatenate(slopes))
+
+    def _descend(self, slope: Matrix) -> None:
+        recipe, counters = self.recipe, self.counters
+        self.trainer.descend(slope, recipe.learning_rate)
+        counters.updates += 1
+        # The average starts short, so that it soon forgets the random network.
+        self.trainer.average(max(recipe.averaging or 1.0, 10 / (10 + counters.updates)))
+        if counters.updates % recipe.target_period == 0:
+            self.target = deepcopy(self.trainer.network)
 
     def _targets(self, replay: Replay, rows: Actions) -> Matrix:
         """Equation 4. Both heads follow the one action that is best for their sum."""
@@ -180,26 +192,13 @@ class DqnLearner:
         ahead: Matrix = replay.goes_on[rows] * values[np.arange(len(rows)), :, best]
         return replay.rewards[rows] + ahead
 
-    def _lesson_slope(self, values: Matrix, rows: Actions) -> Matrix:
-        recipe, (_, better, worse) = self.recipe, self.lessons.rankings
-        ages = self.counters.trusted - self.lessons.times[rows]
-        weights = (recipe.lesson_weight / (1 + np.square(ages / recipe.letting_go))).astype(
-            np.float32
-        )
-        return margin_slope(
-            values, better[rows], worse[rows], recipe.margin, recipe.conduct.success_weight, weights
-        )
-
     def _habit_slope(self, values: Matrix, rows: Actions, hold_values: bool) -> Matrix:
-        recipe, habits = self.recipe, self.habits
-        actions = habits.actions[rows]
+        actions = self.habits.actions[rows]
         better = actions[:, None] == np.arange(self.sizes[1])
-        worse = ~better & habits.masks[rows] if recipe.conduct.masked else ~better
-        slope = margin_slope(
-            values, better, worse, recipe.margin, recipe.conduct.success_weight, 1.0
-        )
+        worse = ~better & self.habits.masks[rows] if self.recipe.conduct.masked else ~better
+        slope = margin_slope(values, better, worse, self.recipe.margin)
         if hold_values:
-            slope += squared_error_slope(values, actions, habits.values[rows], 1.0)
+            slope += squared_error_slope(values, actions, self.habits.values[rows], 1.0)
         return slope
 
     def _turn_rewards(self, steps: list[Step]) -> Vector:
@@ -214,35 +213,37 @@ class DqnLearner:
                 extra[turn] = 1.0 if step.critique else -1.0
         return np.float32(TURN_REWARD) + np.float32(self.recipe.advice_reward) * extra
 
-    def _best(self, values: Matrix, masks: np.ndarray) -> Actions:
-        conduct = self.recipe.conduct
-        totals = worth(values, conduct.success_weight)
-        best: Actions = (np.where(masks, totals, -np.inf) if conduct.masked else totals).argmax(1)
-        return best
+    def _take_in_lessons(self) -> Actions:
+        """Brings in the teaching observed since last time, and gives the rows that are new."""
+        if not self.lessons.changed:
+            return np.zeros(0, np.int64)
+        new = self.lessons.take_in(self.counters.trusted)
+        if self.recipe.lesson_weight:
+            self.habits.defer_to(self.lessons.rankings)
+        if self.critic:
+            self.critic.fit(self.lessons.rankings, min(len(new), MOST_UPDATES), self.random)
+        return new
+
+    def _follows(self, rows: Actions) -> bool:
+        if not len(rows):
+            return True
+        states, better, worse = (part[rows] for part in self.lessons.rankings)
+        chosen = best_among(self.acting.values(states), better | worse)
+        return bool(better[np.arange(len(rows)), chosen].all())
+
+    def _best(self, values: Matrix, masks: Mask) -> Actions:
+        return best_among(values, masks if self.recipe.conduct.masked else True)
 
     def _draw(self, rows: Actions, size: int) -> Actions:
         return rows[(self.random.random(size) * len(rows)).astype(np.int64)]
 
-    def _fading(self, age: float) -> float:
-        return 1.0 / (1.0 + (age / self.recipe.letting_go) ** 2)
+    def _slot_order(self) -> Actions | None:
+        shuffles = self.recipe.shuffles_slots
+        return self.random.permutation(self.trainer.slot_count) if shuffles else None
 
-    def _take_in_lessons(self) -> int:
-        new = self.lessons.take_in(self.counters.trusted) if self.lessons.changed else 0
-        self._standing_habits = self.habits.not_overruled(self.lessons.rankings)
-        self._precedents = None
-        return new
-
-    def _note_habit_values(self) -> None:
-        habits = self.habits
-        values = self.trainer.network.values(habits.features)
-        habits.values = values[np.arange(len(habits)), :, habits.actions]
-
-    def _current_precedents(self) -> Precedents | None:
-        if self.recipe.keeps_precedents and (self._precedents is None or self.lessons.changed):
-            self._precedents = self.lessons.precedents()
-        return self._precedents
-
-    def _conduct(self) -> Conduct:
+    def _conduct(self, greedy: bool) -> Conduct:
         recipe, counters = self.recipe, self.counters
-        left = 0.0 if counters.practised else 1.0 - counters.episodes / recipe.exploring_episodes
-        return replace(recipe.conduct, exploration=recipe.conduct.exploration * max(0.0, left))
+        left = max(0.0, 1.0 - counters.episodes / recipe.exploring_episodes)
+        if greedy or counters.practised:
+            left = 0.0
+        return replace(recipe.conduct, exploration=recipe.conduct.exploration * left)

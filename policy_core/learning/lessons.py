@@ -1,17 +1,17 @@
-"""What a network is to imitate: teachers' lessons, and the habits that pre-training left."""
+"""Teachers' examples and critiques, as things for a network to imitate."""
 
 from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from policy_core.acting.network import NEAR, Actions, Matrix, Precedents
+from policy_core.acting.network import Actions, Matrix, Precedents
 from policy_core.acting.weights import Tensors
-from policy_core.episode import Episode, Mask, Step, Vector
+from policy_core.episode import Episode, Mask, Vector
 
 MOST_LESSONS = 5000
 MOST_PRECEDENTS = 500
-MOST_HABITS = 4096
 NO_EXAMPLE = -1
 
 
@@ -59,6 +59,7 @@ class Lessons:
         # checkpoints, so that a restart makes no lesson new again.
         self.learned_at: dict[int, float] = {}
         self.changed = False
+        self._precedents: Precedents | None = None
         self._stack([])
 
     def __len__(self) -> int:
@@ -68,31 +69,60 @@ class Lessons:
         old = self._by_episode.pop(episode_id, [])
         if lessons:
             self._by_episode[episode_id] = lessons
-        self.changed |= bool(old or lessons)
+        if old or lessons:
+            self.changed, self._precedents = True, None
         self._count += len(lessons) - len(old)
         while self._count > MOST_LESSONS:
             self._count -= len(self._by_episode.pop(next(iter(self._by_episode))))
 
-    def take_in(self, now: float) -> int:
-        """Makes every lesson put so far ready to draw, and counts those never learned before."""
+    def take_in(self, now: float) -> Actions:
+        """Makes every lesson put so far ready to draw, and gives the rows never learned before."""
         lessons = [lesson for held in self._by_episode.values() for lesson in held]
-        new = sum(lesson.key not in self.learned_at for lesson in lessons)
+        new = np.flatnonzero([lesson.key not in self.learned_at for lesson in lessons])
         self.learned_at = {lesson.key: self.learned_at.get(lesson.key, now) for lesson in lessons}
         self._stack(lessons)
-        self.changed = False
+        self.changed, self._precedents = False, None
         return new
+
+    def emphasis(
+        self, now: float, letting_go: float, drilled: Actions | None
+    ) -> tuple[NDArray[np.float64], float]:
+        """The cumulative chance of drawing each lesson, and how much a drawn one weighs.
+
+        A lesson fades as trusted outcomes arrive after it. Drilled ones get half of the draws.
+        """
+        if not len(self):
+            return np.zeros(0), 0.0
+        weights = 1.0 / (1.0 + np.square((now - self.times) / letting_go))
+        chances = weights.copy()
+        if drilled is not None:
+            chances[drilled] += weights.sum() / len(drilled)
+        totals = chances.cumsum()
+        return totals / totals[-1], float(chances.dot(weights) / totals[-1])
 
     def precedents(self) -> Precedents:
         """The newest examples that have been learned and not withdrawn."""
-        examples = [
-            lesson
-            for held in self._by_episode.values()
-            for lesson in held
-            if lesson.example != NO_EXAMPLE and lesson.key in self.learned_at
-        ][: -MOST_PRECEDENTS - 1 : -1]  # Newest first, so that it wins a tie.
-        states = np.array([lesson.features for lesson in examples], np.float32)
-        actions = np.array([lesson.example for lesson in examples], np.int64)
-        return Precedents(states.reshape(-1, self._shape[0]), actions)
+        if self._precedents is None:
+            examples = [
+                lesson
+                for held in self._by_episode.values()
+                for lesson in held
+                if lesson.example != NO_EXAMPLE and lesson.key in self.learned_at
+            ][: -MOST_PRECEDENTS - 1 : -1]  # Newest first, so that it wins a tie.
+            states = np.array([lesson.features for lesson in examples], np.float32)
+            actions = np.array([lesson.example for lesson in examples], np.int64)
+            self._precedents = Precedents(states.reshape(-1, self._shape[0]), actions)
+        return self._precedents
+
+    def tensors(self) -> Tensors:
+        return {
+            "lessons.keys": np.array(list(self.learned_at), np.int64),
+            "lessons.times": np.array(list(self.learned_at.values()), np.float64),
+        }
+
+    def restore(self, tensors: Tensors) -> None:
+        keys, times = tensors["lessons.keys"].tolist(), tensors["lessons.times"].tolist()
+        self.learned_at = dict(zip(keys, times, strict=True))
 
     def _stack(self, lessons: list[Lesson]) -> None:
         features, actions = self._shape
@@ -101,48 +131,4 @@ class Lessons:
             np.array([lesson.better for lesson in lessons], np.bool_).reshape(-1, actions),
             np.array([lesson.worse for lesson in lessons], np.bool_).reshape(-1, actions),
         )
-        self.times = np.array([self.learned_at[lesson.key] for lesson in lessons], np.float32)
-
-
-class Habits:
-    """A sample of pre-training's states, each with an action and that action's two values."""
-
-    def __init__(self, feature_count: int, action_count: int) -> None:
-        self.features: Matrix = np.zeros((0, feature_count), np.float32)
-        self.masks: Mask = np.zeros((0, action_count), np.bool_)
-        self.actions: Actions = np.zeros(0, np.int64)
-        self.values: Matrix = np.zeros((0, 2), np.float32)
-
-    def __len__(self) -> int:
-        return len(self.actions)
-
-    def add(self, steps: list[Step]) -> None:
-        """Keeps the newest examples. The caller then gives them their values."""
-        self.features = np.vstack([self.features, *(s.features for s in steps)])[-MOST_HABITS:]
-        self.masks = np.vstack([self.masks, *(s.mask for s in steps)])[-MOST_HABITS:]
-        examples = np.array([step.example for step in steps], np.int64)
-        self.actions = np.concatenate([self.actions, examples])[-MOST_HABITS:]
-
-    def not_overruled(self, lessons: Rankings) -> Actions:
-        """The habits that no lesson speaks against: in the same case, the teacher is right."""
-        overruled = np.zeros(len(self), np.bool_)
-        lengths = np.square(self.features).sum(axis=1, keepdims=True)
-        for start in range(0, len(lessons.features) if len(self) else 0, 256):
-            states, _, worse = (part[start : start + 256] for part in lessons)
-            distances = lengths + np.square(states).sum(axis=1) - 2.0 * self.features @ states.T
-            overruled |= ((distances < 3 * NEAR) & worse.T[self.actions]).any(axis=1)
-        return np.flatnonzero(~overruled)
-
-    def tensors(self) -> Tensors:
-        return {
-            "habits.features": np.rint(self.features * 255).astype(np.uint8),
-            "habits.masks": self.masks,
-            "habits.actions": self.actions,
-            "habits.values": self.values,
-        }
-
-    def restore(self, tensors: Tensors) -> None:
-        self.features = tensors["habits.features"].astype(np.float32) / np.float32(255)
-        self.masks = tensors["habits.masks"]
-        self.actions = tensors["habits.actions"]
-        self.values = tensors["habits.values"]
+        self.times = np.array([self.learned_at[lesson.key] for lesson in lessons], np.float64)

@@ -7,14 +7,15 @@ tiny tensor operations, which would cost more than the network does.
 import numpy as np
 
 from policy_core.acting.network import SUCCESS, TURN, Actions, Matrix
-from policy_core.episode import Mask, Vector
+from policy_core.episode import Mask
 
 MARGIN_SCALE = 10.0  # Brings the margin's slope to the size of a typical error in value.
 
 
-def worth(values: Matrix, success_weight: float) -> Matrix:
-    """What a policy maximises, by state and action."""
-    return values[:, TURN] + np.float32(success_weight) * values[:, SUCCESS]
+def best_among(values: Matrix, allowed: Mask | bool) -> Actions:
+    """For each state, the allowed action whose two heads sum highest."""
+    best: Actions = np.where(allowed, values[:, TURN] + values[:, SUCCESS], -np.inf).argmax(axis=1)
+    return best
 
 
 def squared_error_slope(
@@ -27,22 +28,15 @@ def squared_error_slope(
     return slope
 
 
-def margin_slope(
-    values: Matrix,
-    better: Mask,
-    worse: Mask,
-    margin: float,
-    success_weight: float,
-    weights: Vector | float,
-) -> Matrix:
+def margin_slope(values: Matrix, better: Mask, worse: Mask, margin: float) -> Matrix:
     """Of the mean shortfall from the margin, as in DQfD (Hester et al. 2018).
 
     Only the turn head gives way, so that the success head stays a forecast.
     """
-    totals = worth(values, success_weight)
+    totals = values[:, TURN] + values[:, SUCCESS]
     good, bad = np.where(better, totals, -np.inf), np.where(worse, totals, -np.inf)
     rows, leader, rival = np.arange(len(values)), good.argmax(axis=1), bad.argmax(axis=1)
-    push = (bad[rows, rival] + margin > good[rows, leader]) * (weights * MARGIN_SCALE / len(rows))
+    push = (bad[rows, rival] + margin > good[rows, leader]) * (MARGIN_SCALE / len(rows))
     slope = np.zeros_like(values)
     slope[rows, TURN, rival] = push
     slope[rows, TURN, leader] = -push

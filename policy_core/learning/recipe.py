@@ -19,6 +19,10 @@ class Recipe:
     exploring_episodes: int = 2000
     steps: int = 1  # Turns of real reward in a target, before it leans on the network.
     double: bool = False  # The online network picks the next action; the target values it.
+    # Act on a running average of the network, which each update moves by this share.
+    averaging: float | None = None
+    shuffles_slots: bool = False  # Train on each state with its slots in any order.
+    enough_turns: int = 1  # With fewer in the replay, reward counts for less beside teaching.
     silence_fails: bool = False  # The paper pays the success reward only on a good rating.
 
     # The paper's teaching: extra reward on the turn head.
@@ -26,25 +30,27 @@ class Recipe:
     predicts_critique: bool = False  # EAPC.
 
     # Our teaching: a taught action must lead the others by a margin.
-    margin: float = 2.0
+    margin: float = 4.0
     lesson_weight: float = 0.0
-    updates_per_lesson: int = 0
+    drills: int = 0  # The most rounds of extra updates spent on getting new lessons followed.
     # A lesson counts half once this many trusted outcomes have come in after it.
-    letting_go: float = 300.0
+    letting_go: float = 150.0
     keeps_precedents: bool = False  # Don't ask again where a teacher has answered.
 
     # Holding on to what pre-training taught, in states that live users have not shown yet.
-    habit_weight: float = 1.0
-    least_habit_weight: float = 0.05
+    habit_weight: float = 0.03
 
 
-PAPER_RECIPE = Recipe(PAPER_CONDUCT, advice_reward=1.0)
+PAPER_RECIPE = Recipe(PAPER_CONDUCT, learning_rate=3e-4, replay_episodes=4000, advice_reward=1.0)
 DEFAULT_RECIPE = Recipe(
     DEFAULT_CONDUCT,
-    steps=3,
-    double=True,
+    shuffles_slots=True,
+    averaging=0.01,
+    replay_episodes=4000,
+    learning_rate=6e-4,
     lesson_weight=1.0,
-    updates_per_lesson=4,
+    drills=5,
+    enough_turns=500,
     keeps_precedents=True,
 )
 

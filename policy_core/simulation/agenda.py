@@ -41,7 +41,8 @@ class AgendaUser:
 
     def respond(self, system_acts: Acts) -> Acts | None:
         """The user's next acts, or None if they have gone."""
-        self.check.hear(system_acts)
+        if not self.leaving:
+            self.check.hear(system_acts)
         if system_acts[0].act == "bye":
             return None
         if self.leaving:
@@ -67,9 +68,10 @@ class AgendaUser:
         if act == "repeat" and self.said:
             self.patience -= 1
             return self.said
-        if act in ("expl-conf", "select", "request") and (act, slot) in self.answered:
-            self.patience -= self._does(self.habits.minds_asking_twice)
-        self.answered.add((act, slot))
+        if act in ("expl-conf", "select", "request"):
+            again = (act, slot) in self.answered
+            self.patience -= self._does(self.habits.minds_questions[again])
+            self.answered.add((act, slot))
         if act == "expl-conf" and slot is not None:
             return self._confirm(slot, value)
         if act in ("request", "select") and slot is not None:
@@ -133,7 +135,7 @@ class AgendaUser:
             elif not rows & domain.rows_with(slot, value):
                 if slot not in self.told:
                     return (self._inform(slot), *self._volunteer())
-                self.patience -= just_made
+                self.patience -= just_made * self.habits.wrong_offer_annoys
                 return self._correct(slot, check.facts.get(slot))
         if unstated is not None:
             if unstated in self.told:

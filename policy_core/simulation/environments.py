@@ -19,7 +19,9 @@ class Habits:
     wants_alternative: float = 0.2  # Turns down the first offer that fits.
     checks_offer: float = 0.05  # Asks "is it cheap?" of an offer that was said to be.
     trusts_offer: float = 0.1  # Having said every wish, takes it that the offer meets them.
-    minds_asking_twice: float = 0.5  # Is annoyed by a second question of one kind on one slot.
+    # Is annoyed by a question about a slot: the first of its kind, and each one after.
+    minds_questions: tuple[float, float] = (0.0, 0.5)
+    wrong_offer_annoys: int = 1  # How much, if it goes against what they said.
     bare_no: float = 0.25  # Answers a wrong confirmation without giving the right value.
     denies: float = 0.1  # Corrects with "not Thai" rather than "no".
     hangs_up: float = 0.3  # Leaves without a goodbye.
@@ -62,7 +64,7 @@ class Environment:
 
 
 PAPER = Environment(
-    "paper", 1, Habits(patience=(2, 5)), Noise(clear=0.0, lowest_score=0.3, accuracy=0.8)
+    "paper", 1, Habits(patience=(2, 5)), Noise(clear=0.0, lowest_score=0.3, accuracy=0.72)
 )
 TYPED = Environment(
     "typed",
@@ -73,8 +75,16 @@ TYPED = Environment(
 SHIFTED = Environment(
     "shifted",
     1,
-    Habits(patience=(3, 6), volunteers=0.1, bundles=0.7, wants_alternative=0.35, bare_no=0.05),
-    Noise(clear=0.0, lowest_score=0.35, accuracy=0.9, inflation=0.7),
+    # Terse people who will answer any question, but walk away from an offer that ignores them.
+    Habits(
+        patience=(2, 4),
+        volunteers=0.1,
+        bundles=0.8,
+        minds_questions=(0.0, 0.0),
+        wrong_offer_annoys=5,
+        bare_no=0.0,
+    ),
+    Noise(clear=0.0, lowest_score=0.3, accuracy=0.85, inflation=0.6),
 )
 ENVIRONMENTS = {environment.name: environment for environment in (PAPER, TYPED, SHIFTED)}
 

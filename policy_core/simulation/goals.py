@@ -55,7 +55,7 @@ def _hopeless_wish(
 
 
 class Completion(StrEnum):
-    FULL = "full"  # The last thing offered fits, and every requested value was given correctly.
+    FULL = "full"  # A thing offered fits, and its every requested value was given correctly.
     PARTIAL = "partial"  # It fits, but a requested value is missing or wrong.
     NONE = "none"
 
@@ -83,12 +83,12 @@ class TaskCheck:
         return 0 if self.name is None else self.domain.rows_with(NAME, self.name)
 
     def completion(self) -> Completion:
-        fitting = self.offered_rows() & self.domain.matching(self.goal.constraints)
-        for row in each_row(fitting):
-            cells = self.domain.rows[row]
-            if all(
-                slot in self.facts and self.facts[slot] == cells.get(slot)
-                for slot in self.goal.requests
-            ):
-                return Completion.FULL
-        return Completion.PARTIAL if fitting else Completion.NONE
+        best = Completion.NONE
+        wanted = self.domain.matching(self.goal.constraints)
+        for name, facts in self._facts_by_name.items():
+            for row in each_row(wanted & self.domain.rows_with(NAME, name)):
+                cells = self.domain.rows[row]
+                if all(s in facts and facts[s] == cells.get(s) for s in self.goal.requests):
+                    return Completion.FULL
+                best = Completion.PARTIAL
+        return best

@@ -4,10 +4,11 @@ from pathlib import Path
 from random import Random
 
 from policy_core.acting.network import NetworkPolicy
-from policy_core.acting.policy import Policy
+from policy_core.acting.policy import Decision, Observation, Policy
 from policy_core.acting.rules import RulePolicy
 from policy_core.acting.weights import load_policy
 from policy_core.domain.folder import load_domain
+from policy_core.episode import Chooser
 from policy_core.teaching.advice import Advice
 from policy_core.teaching.schemes import Strategy
 from policy_core.tracking.actions import ActionSpace
@@ -30,6 +31,20 @@ def teacher_for(pipeline: Pipeline, name: str) -> Policy:
     return RulePolicy(pipeline.actions)
 
 
+class Erring:
+    """A policy that now and then takes a random one of the actions that make sense."""
+
+    def __init__(self, policy: Policy, error_rate: float, random: Random) -> None:
+        self.policy = policy
+        self.error_rate = error_rate
+        self.random = random
+
+    def decide(self, observation: Observation) -> Decision:
+        if self.random.random() >= self.error_rate:
+            return self.policy.decide(observation)
+        return Decision(self.random.choice(observation.mask.nonzero()[0].tolist()), Chooser.POLICY)
+
+
 class SimulatedTeacher:
     """Answers at once whenever the student asks, until the budget is spent."""
 
@@ -38,14 +53,10 @@ class SimulatedTeacher:
         policy: Policy,
         strategy: Strategy | None,
         budget: int,
-        random: Random,
-        error_rate: float = 0.0,
     ) -> None:
         self.policy = policy
         self.strategy = strategy
         self.budget = budget
-        self.random = random
-        self.error_rate = error_rate  # The chance of having a random sensible action in mind.
         self.turns = 0
 
     def __call__(self, pending: Pending) -> Advice | None:
@@ -53,8 +64,6 @@ class SimulatedTeacher:
             return None
         self.turns += 1
         action = self.policy.decide(pending.observation).action
-        if self.random.random() < self.error_rate:
-            action = self.random.choice(pending.observation.mask.nonzero()[0].tolist())
         if self.strategy is Strategy.CA:
             return Advice(critique=action == pending.decision.action)
         return Advice(example=action)

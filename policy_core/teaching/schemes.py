@@ -40,7 +40,7 @@ class Scheme:
 
 
 # Its SUT looks at the best action's lead over the next, where the paper's looks at the worst.
-DEFAULT = Scheme("default", Strategy.EA, Heuristic.DEFAULT, unsure_below=1.0, failure_ratio=0.8)
+DEFAULT = Scheme("default", Strategy.EA, Heuristic.DEFAULT, unsure_below=2.0, failure_ratio=0.8)
 NO_TEACHING = Scheme("none", None, None)
 PAPER_SCHEMES = tuple(
     Scheme(f"{strategy}+{heuristic}", strategy, heuristic)

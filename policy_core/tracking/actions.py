@@ -26,7 +26,7 @@ class Kind(StrEnum):
 SLOT_KINDS = (Kind.REQUEST, Kind.CONFIRM, Kind.SELECT)
 PLAIN_KINDS = tuple(kind for kind in Kind if kind not in SLOT_KINDS)
 
-SURE = 0.95
+SURE = 0.99
 HINTED = 0.1
 
 
@@ -64,7 +64,7 @@ class ActionSpace:
         allowed = [
             has_wish or bool(belief.asked) or not situation.open_slots,
             has_offer and bool(belief.requested),
-            has_offer and belief.wants_other > HINTED,
+            has_offer,  # Even unasked: a plain "no" may mean that the offer is wrong.
             has_offer,
             True,
             heard.get("repeat", 0.0) > HINTED,

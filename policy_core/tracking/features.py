@@ -13,7 +13,7 @@ _FACTS = 16
 _HEARD_AT = {act: _FACTS + place for place, act in enumerate(USER_ACTS)}
 _LAST_KIND_AT = {kind: _FACTS + len(USER_ACTS) + place for place, kind in enumerate(Kind)}
 SHARED_FEATURES = _FACTS + len(USER_ACTS) + len(Kind)
-SLOT_FEATURES = 8
+SLOT_FEATURES = 10
 
 _NOTHING_YET = [0.0] * (SHARED_FEATURES - _FACTS)
 
@@ -50,7 +50,8 @@ def features(situation: Situation, actions: ActionSpace) -> Vector:
     if belief.last_action is not None:
         last_kind, last_slot = actions.actions[belief.last_action]
         row[_LAST_KIND_AT[last_kind]] = 1.0
-    for slot in actions.slots:
+    unasked = next((slot for slot in situation.open_slots if slot not in belief.asked), None)
+    for place, slot in enumerate(actions.slots):
         first = second = 0.0
         if values := belief.goals.get(slot):
             *_, second, first = 0.0, *sorted(values.values())
@@ -63,5 +64,7 @@ def features(situation: Situation, actions: ActionSpace) -> Vector:
             slot in belief.asked,
             belief.requested.get(slot, 0.0),
             slot == last_slot,
+            slot == unasked,
+            place / len(actions.slots),
         )
     return np.array(row, dtype=np.float32)
