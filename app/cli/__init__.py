@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import domain, experiments, language, service
+from app.cli import demo, domain, experiments, language, service
 from app.cli.output import notices
 from policy_core.errors import InputError
 
@@ -15,6 +15,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(service.commands)
+cli.add_typer(demo.commands)
 cli.add_typer(experiments.commands)
 cli.add_typer(domain.commands, name="domain")
 cli.add_typer(language.commands, name="language")

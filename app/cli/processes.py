@@ -23,9 +23,10 @@ def spawn(settings: Settings, *command: str, stdout: int | None = None) -> subpr
     """Run one of our commands with these settings. It stops when its standard input closes."""
     given = settings.model_dump(exclude_none=True).items()
     environment = {f"COMPANION_{name.upper()}": str(value) for name, value in given}
+    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("COMPANION_")}
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "app", *command],
-        env=os.environ | environment | {TETHERED: "1"},
+        env=inherited | environment | {TETHERED: "1"},
         stdin=subprocess.PIPE,
         stdout=stdout,
         process_group=0,  # Ctrl-C comes to us alone, and we stop it in good order.

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -40,6 +40,7 @@ class Service:
         self.port = 0
         self.process = None
         self.children = []
+        self._store = None
         self.http = httpx.Client(timeout=PATIENCE, trust_env=False)
         self.data.mkdir(exist_ok=True)
         self.log = self.data / f"service-{id(self)}.log"
@@ -86,6 +87,8 @@ class Service:
                         child.kill()
                 process.kill()
             process.wait()
+        if self._store:
+            self._store.close()
 
     @property
     def output(self):
@@ -102,8 +105,10 @@ class Service:
 
     @contextmanager
     def store(self):
-        with closing(open_store(Settings(data=self.data, database_url=self.database_url))) as store:
-            yield store
+        """The service's store, which stays open until the service is closed."""
+        if self._store is None:
+            self._store = open_store(Settings(data=self.data, database_url=self.database_url))
+        yield self._store
 
     def rows(self, query):
         with self.store() as store, store.read() as connection:
@@ -164,7 +169,9 @@ class Dialogue(Caller):
         return self.ok("GET", self.path)
 
     def socket(self, after=0):
-        return self.service.socket(f"/ws/dialogues/{self.id}", {"token": self.token, "after": after})
+        return self.service.socket(
+            f"/ws/dialogues/{self.id}", {"token": self.token, "after": after}
+        )
 
 
 class Member(Caller):
