@@ -227,9 +227,9 @@ class DqnLearner:
     def _follows(self, rows: Actions) -> bool:
         if not len(rows):
             return True
-        states, better, worse = (part[rows] for part in self.lessons.rankings)
-        chosen = best_among(self.acting.values(states), better | worse)
-        return bool(better[np.arange(len(rows)), chosen].all())
+        states, better, worse = self.lessons.rankings
+        chosen = best_among(self.acting.values(states[rows]), better[rows] | worse[rows])
+        return bool(better[rows, chosen].all())
 
     def _best(self, values: Matrix, masks: Mask) -> Actions:
         return best_among(values, masks if self.recipe.conduct.masked else True)

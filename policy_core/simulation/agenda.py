@@ -37,6 +37,7 @@ class AgendaUser:
         self.answered: set[tuple[str, str | None]] = set()
         self.said: Acts = ()
         self.heard: Acts = ()
+        self.digressed = False
         self.leaving = False
 
     def respond(self, system_acts: Acts) -> Acts | None:
@@ -49,7 +50,9 @@ class AgendaUser:
             return None if self._does(self.habits.hangs_up) else (BYE,)
         before = self.patience
         acts = self._digression(system_acts) if self._does(self.habits.digresses) else ()
+        digresses = bool(acts)
         acts = acts or self._react(system_acts)
+        self.digressed = digresses
         asked_for_it = self.said[:1] == (Act("repeat"),)
         if system_acts == self.heard and not asked_for_it:
             self.patience -= 1
@@ -67,7 +70,7 @@ class AgendaUser:
             return self._consider_refusal(system_acts)
         if act == "repeat" and self.said:
             self.patience -= 1
-            return self.said
+            return self._carry_on() if self.digressed else self.said
         if act in ("expl-conf", "select", "request"):
             again = (act, slot) in self.answered
             self.patience -= self._does(self.habits.minds_questions[again])
