@@ -60,8 +60,8 @@ def serve(
 
         from app.db.store import open_store
         from app.services.accounts import invite_first_admin
-        from app.services.lines import choose_line
         from app.services.runtime import Runtime
+        from app.services.switching import choose_line
         from app.web.server import Server
 
         store = running.enter_context(closing(open_store(settings)))

@@ -100,22 +100,46 @@ domain_files = Table(
     required("content", LargeBinary),
 )
 
-# A line of policy versions, with its own learner and teaching budget.
+# One row: what holds for the whole store.
+site = Table(
+    "site",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    required("epoch", Text),  # New after a restore, so that processes drop what they remember.
+    Column("retention_days", Integer),
+)
+
+# A line of policy versions, with its own learner and teaching budget. In service, it is an arm.
 policies = Table(
     "policies",
     metadata,
     Column("id", Integer, primary_key=True),
+    required("name", Text),
     required("signature", Text),
-    required("scheme", Text),
-    required("from_scratch", Boolean),
+    required("start", Text),
+    required("learner", Text),
+    required("tracker", Text),
     required("domain_id", Integer, ForeignKey("domains.id")),
-    required("active", Boolean),
+    flag("main"),  # One line for each signature.
+    flag("retired"),
+    required("active", Boolean),  # Not retired, and made for the domain in service.
+    required("weight", Integer),
+    required("frozen", Boolean),
+    required("scheme", Text),
+    required("thresholds", Json),  # Only those that differ from the scheme's own.
     required("budget", Integer),
     required("budget_used", Integer, server_default="0"),
     required("teacher_deadline", Double),
+    required("safety_threshold", Double),
+    required("guarded", Boolean),  # It rolls back by itself.
+    Column("withdrawn", Json),  # The [first, last] version numbers of recent rollbacks.
+    Column("rollback_reason", Text),  # Until an admin resumes learning.
+    Column("retrain_asked_at", Double),
+    required("erasures", Integer, server_default="0"),  # Tells the worker to reload its replay.
     required("serving_version", Integer, server_default="0"),
     required("latest_version", Integer, server_default="0"),
     required("trained_dialogues", Integer, server_default="0"),
+    Column("test_fit", Json),  # The paper's a, b and c, fitted by the worker.
     Column("worker_seen_at", Double),
     required("created_at", Double),
     CheckConstraint("budget_used <= budget", name="within_budget"),
@@ -126,12 +150,24 @@ policy_versions = Table(
     metadata,
     Column("policy_id", Integer, ForeignKey("policies.id"), primary_key=True),
     Column("number", Integer, primary_key=True),
-    required("served", Boolean),
+    required("served", Boolean),  # It passed the gate.
+    flag("withdrawn"),
+    required("origin", Text, server_default="start"),
     required("trained_dialogues", Integer),
+    required("lessons", Integer, server_default="0"),
     Column("simulated_success", Double),
     Column("simulated_reward", Double),
     required("created_at", Double),
     required("weights", LargeBinary),
+)
+
+# The test curve, which outlives the versions that it was measured on.
+test_points = Table(
+    "test_points",
+    metadata,
+    Column("policy_id", Integer, ForeignKey("policies.id"), primary_key=True),
+    Column("dialogues", Integer, primary_key=True),
+    required("success", Double),
 )
 
 checkpoints = Table(
@@ -139,6 +175,16 @@ checkpoints = Table(
     metadata,
     Column("policy_id", Integer, ForeignKey("policies.id"), primary_key=True),
     required("state", LargeBinary),
+)
+
+# One person, as far as we can tell. The id is a hash of a token that only they hold.
+participants = Table(
+    "participants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("policy_id", Integer, ForeignKey("policies.id")),
+    flag("excluded"),
+    required("created_at", Double),
 )
 
 dialogues = Table(
@@ -149,6 +195,7 @@ dialogues = Table(
     of_policy(),
     required("policy_version", Integer),
     required("domain_id", Integer, ForeignKey("domains.id")),
+    Column("participant_id", Text, ForeignKey("participants.id")),
     flag("simulated"),
     required("welcome", Text),
     required("turns", Integer, server_default="0"),
@@ -159,8 +206,26 @@ dialogues = Table(
     Column("rating", Boolean),
     Column("verdict", Boolean),
     Column("verdict_by", Integer, ForeignKey("staff.id")),
+    Column("task_check", Boolean),  # Success against the user's task card, if they had one.
+    Column("excluded", Text),  # What an admin set aside: this "dialogue", or its "participant".
+    Column("discounted", Text),  # Why the learner doesn't believe the rating, if it doesn't.
     flag("trained"),
-    Index(None, "policy_id", "ended_at"),
+    partial_index("ix_dialogues_open", "policy_id", "policy_version", where="ended_at IS NULL"),
+    partial_index(
+        "ix_dialogues_participant", "participant_id", "id", where="participant_id IS NOT NULL"
+    ),
+    # Reports read these two and never the table. An open dialogue's turns don't touch them.
+    partial_index(
+        "ix_dialogues_ended",
+        *("policy_id", "ended_at", "id", "simulated", "excluded"),
+        *("verdict", "rating", "ending", "turns"),
+        where="ended_at IS NOT NULL",
+    ),
+    partial_index(
+        "ix_dialogues_version",
+        *("policy_id", "policy_version", "simulated", "excluded", "verdict", "rating", "ended_at"),
+        where="ended_at IS NOT NULL",
+    ),
 )
 
 turns = Table(
@@ -189,6 +254,7 @@ learning_queue = Table(
     of_dialogue(),
     of_policy(),
     Index(None, "dialogue_id"),
+    Index(None, "policy_id", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -276,6 +342,7 @@ lessons = Table(
     required("created_at", Double),
     UniqueConstraint("dialogue_id", "turn"),
     Index(None, "staff_id", "id"),
+    Index(None, "policy_id", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -289,6 +356,20 @@ corrections = Table(
     required("text", Text),
     Column("system_acts", Json),  # Null for a synonym.
     required("acts", Json),
+    # Whose words these were, so that they go when that participant is deleted.
+    Column("dialogue_id", Text, ForeignKey("dialogues.id", ondelete="SET NULL"), index=True),
     required("created_at", Double),
     sqlite_autoincrement=True,
+)
+
+# Who changed what. With no member, it was a command or the service itself.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("staff_id", Integer, ForeignKey("staff.id")),
+    required("actor", Text),
+    Column("policy_id", Integer, ForeignKey("policies.id")),
+    required("summary", Text),
+    required("created_at", Double),
 )

@@ -7,18 +7,19 @@ from collections.abc import Callable, Coroutine, Hashable
 from random import Random
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from app.db.database import Database
-from app.db.tables import policies, seats, turns
+from app.db.tables import seats, turns
 from app.services.domains import load_pipeline
-from app.services.lines import Line, active_line, load_version
+from app.services.lines import Line, active_lines, get_line, load_version
 from policy_core.acting.policy import Policy
-from policy_core.teaching.schemes import scheme_named
 from policy_core.teaching.triggers import Triggers
 from policy_core.turn import Pipeline
 
 Value = TypeVar("Value")
+
+TURNS_SEARCHED = 20_000  # For FPT's window. A new arm must not read the whole store to find none.
 
 
 class Shelf(Generic[Value]):
@@ -43,67 +44,88 @@ class Shelf(Generic[Value]):
 
 
 class Board:
-    line: Line  # The line that new dialogues join, and the version that they get.
+    line: Line  # The main arm, and the version that its new dialogues get.
     version: int
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.lines: dict[int, Line] = {}  # The arms by id, the main one first.
+        self.versions: dict[int, int] = {}
         self.closing = False  # The process is stopping, so nobody should be kept waiting.
         self.teachers_on_duty = 0
         self.held: frozenset[str] = frozenset()  # Dialogues that a teacher has taken over.
+        self._epoch = ""
         self._parser_stamps: dict[int, str] = {}
-        self._pipelines = Shelf[Pipeline](4)
-        self._versions = Shelf[tuple[int, Policy]](64)
-        self._triggers = Shelf[Triggers](16)
+        self._pipelines = Shelf[Pipeline](6)
+        self._versions = Shelf[tuple[int, Policy]](128)
+        self._triggers = Shelf[Triggers](64)
         self._refreshing = asyncio.Lock()
 
     async def refresh(self) -> None:
         async with self._refreshing:
-            line, self.teachers_on_duty, self.held = await self._database.read(_look)
+            lines, self.teachers_on_duty, self.held = await self._database.read(_look)
+            main, versions = lines[0], {}
+            self._epoch = main.epoch
             # Load first and switch after, so that no user waits for a new parser or version.
-            pipeline = await self._pipeline(line.domain_id, line.parser_stamp)
-            self.version, _ = await self._version(line.id, line.serving_version, pipeline)
-            self._parser_stamps[line.domain_id] = line.parser_stamp
-            self.line = line
+            for line in lines:
+                pipeline = await self._pipeline(line.domain_id, line.tracker, line.parser_stamp)
+                versions[line.id], _ = await self._version(line.id, line.serving_version, pipeline)
+            self._parser_stamps[main.domain_id] = main.parser_stamp
+            self.lines, self.versions = {line.id: line for line in lines}, versions
+            self.line, self.version = main, versions[main.id]
 
-    async def pipeline(self, domain_id: int) -> Pipeline:
-        return await self._pipeline(domain_id, self._parser_stamps.get(domain_id))
+    async def any_line(self, line_id: int) -> Line:
+        """An arm, or a line that has left service while one of its dialogues goes on."""
+        if line_id in self.lines:
+            return self.lines[line_id]
+        return await self._database.read(get_line, line_id)
+
+    async def pipeline(self, domain_id: int, line_id: int | None = None) -> Pipeline:
+        """With that line's tracker, or else the main arm's."""
+        line = self.line if line_id is None else await self.any_line(line_id)
+        return await self._pipeline(domain_id, line.tracker, self._parser_stamps.get(domain_id))
 
     async def policy(self, line_id: int, number: int, pipeline: Pipeline) -> Policy:
         return (await self._version(line_id, number, pipeline))[1]
 
     async def triggers(self, line_id: int) -> Triggers:
+        line = await self.any_line(line_id)
         return await self._triggers.get(
-            line_id, lambda: self._database.read(load_triggers, line_id)
+            (self._epoch, line_id, line.teaching),
+            lambda: self._database.read(load_triggers, line_id),
         )
 
-    async def _pipeline(self, domain_id: int, parser_stamp: str | None) -> Pipeline:
+    async def _pipeline(self, domain_id: int, tracker: str, parser_stamp: str | None) -> Pipeline:
         return await self._pipelines.get(
-            (domain_id, parser_stamp), lambda: self._database.read(load_pipeline, domain_id)
+            (self._epoch, domain_id, tracker, parser_stamp),
+            lambda: self._database.read(load_pipeline, domain_id, tracker),
         )
 
     async def _version(self, line_id: int, number: int, pipeline: Pipeline) -> tuple[int, Policy]:
         return await self._versions.get(
-            (line_id, number), lambda: self._database.read(load_version, line_id, number, pipeline)
+            (self._epoch, line_id, number),
+            lambda: self._database.read(load_version, line_id, number, pipeline),
         )
 
 
 _LIVE_SEATS = select(seats.c.on_duty, seats.c.holding).where(seats.c.lease_until > bindparam("now"))
 
 
-def _look(connection: Connection) -> tuple[Line, int, frozenset[str]]:
-    line = active_line(connection)
-    if line is None:
+def _look(connection: Connection) -> tuple[list[Line], int, frozenset[str]]:
+    lines = active_lines(connection)
+    if not lines:
         raise LookupError("no line of policy versions is in service")
     live = connection.execute(_LIVE_SEATS, {"now": time.time()}).all()
     on_duty = sum(seat.on_duty and seat.holding is None for seat in live)
-    return line, on_duty, frozenset(seat.holding for seat in live if seat.holding)
+    return lines, on_duty, frozenset(seat.holding for seat in live if seat.holding)
 
 
 def load_triggers(connection: Connection, line_id: int) -> Triggers:
     """FPT's window is the line's latest stored forecasts, so it survives a restart."""
-    name = connection.execute(select(policies.c.scheme).where(policies.c.id == line_id))
-    scheme = scheme_named(name.scalar_one())
-    latest = select(turns.c.forecast).where(turns.c.policy_id == line_id)
+    scheme = get_line(connection, line_id).teaching
+    newest = connection.scalar(select(func.max(turns.c.id))) or 0
+    latest = select(turns.c.forecast).where(
+        turns.c.policy_id == line_id, turns.c.id > newest - TURNS_SEARCHED
+    )
     forecasts = connection.scalars(latest.order_by(turns.c.id.desc()).limit(scheme.failure_window))
     return Triggers(scheme, Random(), reversed(forecasts.all()))

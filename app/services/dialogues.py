@@ -15,7 +15,8 @@ from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from app.db import tables
 from app.db.database import Database
-from app.services import records, transcripts
+from app.services import participants, records, transcripts
+from app.services.arms import draw_arm
 from app.services.board import Board
 from app.services.inbox import unclear_words
 from app.services.records import Utterance
@@ -50,6 +51,11 @@ class Dialogue:
     ended: bool = False
     has_request: bool = False  # Its next turn was put to a teacher by a process that is gone.
 
+    @classmethod
+    def of(cls, row: records.Record, belief: Belief) -> "Dialogue":
+        line = row["policy_id"], row["policy_version"], row["domain_id"]
+        return cls(row["id"], row["token_hash"], *line, belief)
+
 
 @dataclass(slots=True)
 class _TurnUnderWay:
@@ -66,33 +72,62 @@ class Dialogues:
         self._recent: OrderedDict[str, Dialogue] = OrderedDict()
         self._under_way: dict[str, _TurnUnderWay] = {}
 
-    async def start(self, simulated: bool = False) -> Reply:
-        line, version = self._board.line, self._board.version
-        pipeline = await self._board.pipeline(line.domain_id)
+    async def start(
+        self,
+        simulated: bool = False,
+        participant_id: str | None = None,
+        line_id: int | None = None,
+        also: Callable[[Connection, str], None] | None = None,
+    ) -> Reply:
+        """A new dialogue: on the arm named, or else the participant's, or else a random one.
+
+        `also(connection, dialogue_id)` runs in the transaction that stores it, and may refuse.
+        """
+        board = self._board
+        if line_id is not None and line_id not in board.lines:
+            await board.refresh()
+            if line_id not in board.lines:
+                raise Conflict("arm_out_of_service", "That arm is no longer in service.")
+        lines, versions = board.lines, board.versions
+        line = draw_arm(lines.values()) if line_id is None else lines[line_id]
+        pipeline = await board.pipeline(line.domain_id, line.id)
         now, token, welcome = time.time(), new_token(), pipeline.welcome()
-        # Ids that grow with time keep new rows together in the indexes.
-        dialogue_id = f"{int(now * 1000):011x}{secrets.token_hex(6)}"
-        dialogue = Dialogue(
-            dialogue_id, token_hash(token), line.id, version, line.domain_id, pipeline.opening
-        )
-        record = {
-            "id": dialogue_id,
-            "token_hash": dialogue.token_hash,
+        record: dict[str, Any] = {
+            "id": transcripts.id_prefix(now) + secrets.token_hex(6),
+            "token_hash": token_hash(token),
             "policy_id": line.id,
-            "policy_version": version,
+            "policy_version": versions[line.id],
             "domain_id": line.domain_id,
             "simulated": simulated,
             "welcome": welcome,
             "started_at": now,
             "active_at": now,
         }
-        await self._database.write_batched(transcripts.add_dialogues, record)
-        self._remember(dialogue)
+
+        def store(connection: Connection) -> dict[str, Any]:
+            stored = record
+            if participant_id is not None:
+                public = [arm.id for arm in lines.values() if arm.weight and line_id is None]
+                arm, excluded = participants.enrol(connection, participant_id, line.id, public)
+                stored = record | {"policy_id": arm, "policy_version": versions[arm]}
+                stored |= {"participant_id": participant_id, "excluded": excluded}
+            transcripts.add_dialogues(connection, [stored])
+            if also is not None:
+                also(connection, stored["id"])
+            return stored
+
+        if participant_id is None and also is None:
+            await self._database.write_batched(transcripts.add_dialogues, record)
+        else:
+            record = await self._database.write(store)
+        pipeline = await board.pipeline(line.domain_id, record["policy_id"])
+        self._remember(Dialogue.of(record, pipeline.opening))
         return {
-            "id": dialogue_id,
+            "id": record["id"],
             "token": token,
             "reply": records.reply_of(welcome, WELCOME.acts),
-            "policy_version": version,
+            "policy_version": record["policy_version"],
+            "participant_id": participant_id,
         }
 
     async def admit(self, dialogue_id: str, token: str) -> None:
@@ -163,7 +198,7 @@ class Dialogues:
 
     async def _answer(self, dialogue: Dialogue, turn: _TurnUnderWay, utterance: Utterance) -> Reply:
         board = self._board
-        pipeline = await board.pipeline(dialogue.domain_id)
+        pipeline = await board.pipeline(dialogue.domain_id, dialogue.line_id)
         policy = await board.policy(dialogue.line_id, dialogue.version, pipeline)
         triggers = await board.triggers(dialogue.line_id)
         if utterance.hypotheses is None:
@@ -197,7 +232,8 @@ class Dialogues:
     async def _ask_teacher(self, dialogue: Dialogue, record: Reply) -> RowMapping | None:
         board = self._board
         wanted = record["reasons"] and board.teachers_on_duty
-        affordable = dialogue.line_id != board.line.id or board.line.budget_used < board.line.budget
+        line = board.lines.get(dialogue.line_id)
+        affordable = line is None or line.budget_used < line.budget
         if (wanted and affordable) or dialogue.has_request or dialogue.id in board.held:
             request = await self._database.write(open_request, record)
             dialogue.has_request = request is not None
@@ -223,17 +259,10 @@ class Dialogues:
 
     async def _load(self, dialogue_id: str) -> Dialogue:
         row, last_turn, has_request = await self._database.read(_resume, dialogue_id)
-        pipeline = await self._board.pipeline(row["domain_id"])
-        dialogue = Dialogue(
-            dialogue_id,
-            row["token_hash"],
-            row["policy_id"],
-            row["policy_version"],
-            row["domain_id"],
-            records.belief_after(last_turn, pipeline.domain) if last_turn else pipeline.opening,
-            ended=row["ending"] is not None,
-            has_request=has_request,
-        )
+        pipeline = await self._board.pipeline(row["domain_id"], row["policy_id"])
+        belief = records.belief_after(last_turn, pipeline.domain) if last_turn else pipeline.opening
+        dialogue = Dialogue.of(row, belief)
+        dialogue.ended, dialogue.has_request = row["ending"] is not None, has_request
         self._remember(dialogue)
         return dialogue
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +14,19 @@ from policy_core.acts import Act
 from policy_core.domain.folder import BUNDLED_DOMAIN, load_domain
 from policy_core.domain.model import Domain
 from policy_core.language.loading import load_parser, load_speaker
-from policy_core.turn import Pipeline
+from policy_core.tracking.belief import Tracker
+from policy_core.tracking.focus import FocusTracker
+from policy_core.turn import Parser, Pipeline, Speaker
 
 KEPT_SUFFIXES = (".toml", ".csv", ".safetensors")
+TRACKERS: dict[str, Callable[[Domain], Tracker]] = {"focus": FocusTracker}
+DEFAULT_TRACKER = "focus"
+
+
+def build_pipeline(
+    domain: Domain, tracker: str, parser: Parser | None = None, speaker: Speaker | None = None
+) -> Pipeline:
+    return Pipeline(domain, parser, speaker, TRACKERS[tracker](domain))
 
 
 def save_domain(connection: Connection, folder: Path, domain: Domain) -> int:
@@ -69,8 +79,12 @@ def load_stored_domain(connection: Connection, domain_id: int) -> Domain:
         return load_domain(folder)
 
 
-def load_pipeline(connection: Connection, domain_id: int) -> Pipeline:
+def load_pipeline(
+    connection: Connection, domain_id: int, tracker: str = DEFAULT_TRACKER
+) -> Pipeline:
     fitted = connection.scalar(select(domains.c.parser).where(domains.c.id == domain_id))
     with unpacked(connection, domain_id) as folder:
         domain = with_taught_synonyms(connection, load_domain(folder))
-        return Pipeline(domain, load_parser(domain, folder, fitted), load_speaker(domain))
+        return build_pipeline(
+            domain, tracker, load_parser(domain, folder, fitted), load_speaker(domain)
+        )

@@ -22,9 +22,11 @@ _STEPS = (
 
 
 def load_episodes(connection: Connection, dialogue_ids: Sequence[str]) -> list[Episode]:
-    """The finished dialogues among these, in the order that they ended."""
+    """Those of these dialogues that are finished and not excluded, in the order that they ended."""
     finished = select(dialogues).where(
-        dialogues.c.id.in_(dialogue_ids), dialogues.c.ended_at.is_not(None)
+        dialogues.c.id.in_(dialogue_ids),
+        dialogues.c.ended_at.is_not(None),
+        dialogues.c.excluded.is_(None),
     )
     rows = connection.execute(finished.order_by(dialogues.c.ended_at)).all()
     steps: defaultdict[str, list[Step]] = defaultdict(list)
@@ -43,6 +45,7 @@ def load_episodes(connection: Connection, dialogue_ids: Sequence[str]) -> list[E
         )
         # Where a person wrote to the user, the result says little about the policy's actions.
         if row.id not in helped_in_writing:
-            episode.rating, episode.verdict = row.rating, row.verdict
+            episode.rating = None if row.discounted else row.rating
+            episode.verdict, episode.task_check = row.verdict, row.task_check
         episodes.append(episode)
     return episodes

@@ -1,161 +1,138 @@
-"""Lines of policy versions. A line has one set of slots, one scheme and one starting point."""
+"""Lines of policy versions. A line has one set of slots and one starting point.
+
+The lines in service are the arms. They share one domain, and one of them is the main arm.
+"""
 
 import logging
-import secrets
-import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from functools import cached_property
 from random import Random
+from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, RowMapping, select
 
-from app.db.signals import notify
-from app.db.store import Store, take_turns
-from app.db.tables import domains, policies, policy_versions
-from app.services.domains import load_pipeline, save_domain
-from app.settings import Settings
+from app.db.tables import domains, policies, policy_versions, site
+from app.services.refusals import NotFound
 from policy_core.acting.policy import Policy
-from policy_core.acting.weights import load_policy, starting_weights
-from policy_core.domain.folder import BUNDLED_DOMAIN, load_domain
+from policy_core.acting.weights import load_policy
 from policy_core.errors import InputError
-from policy_core.language.loading import load_parser
-from policy_core.teaching.schemes import DEFAULT, scheme_named
+from policy_core.teaching.schemes import Scheme, scheme_named
 from policy_core.turn import Pipeline
 
-DEFAULT_BUDGET = 1000
-DEFAULT_TEACHER_DEADLINE = 20.0
 BOARD = "board"  # The topic for changes that every web process should see at once.
 
 log = logging.getLogger(__name__)
 
 
+class Start(StrEnum):
+    RULES = "rules"  # The rules, then pre-training, then learning from people.
+    SCRATCH = "scratch"
+    SIMULATOR = "simulator"  # As RULES, but frozen when pre-training ends.
+    RANDOM = "random"  # Any action that makes sense, each as likely. It never learns.
+
+
 @dataclass(frozen=True)
 class Line:
     id: int
+    name: str
     signature: str
-    scheme: str
-    from_scratch: bool
+    start: str
+    learner: str
+    tracker: str
     domain_id: int
+    main: bool
+    active: bool
+    weight: int
+    frozen: bool
+    scheme: str
+    thresholds: dict[str, Any]
     budget: int
     budget_used: int
     teacher_deadline: float
+    safety_threshold: float
+    guarded: bool
+    withdrawn: list[list[int]] | None
+    rollback_reason: str | None
+    retrain_asked_at: float | None
+    erasures: int
     serving_version: int
     latest_version: int
+    trained_dialogues: int
+    test_fit: list[float] | None
+    worker_seen_at: float | None
     parser_stamp: str
     bundled: bool
+    epoch: str
+
+    @cached_property
+    def teaching(self) -> Scheme:
+        """The scheme, with this line's thresholds."""
+        return replace(scheme_named(self.scheme), **self.thresholds)
 
 
-_LINES = select(policies, domains.c.parser_stamp, domains.c.bundled).join(domains)
-_ACTIVE_LINE = _LINES.where(policies.c.active)
+_FIELDS = [field.name for field in fields(Line)]
+_LINES = (
+    select(
+        policies,
+        domains.c.parser_stamp,
+        domains.c.bundled,
+        select(site.c.epoch).scalar_subquery().label("epoch"),
+    )
+    .join(domains)
+    .order_by(policies.c.active.desc(), policies.c.main.desc(), policies.c.id)
+)
+_ACTIVE_LINES = _LINES.where(policies.c.active)
+
+
+def _line(row: RowMapping) -> Line:
+    return Line(**{name: row[name] for name in _FIELDS})
+
+
+def all_lines(connection: Connection) -> list[Line]:
+    return [_line(row) for row in connection.execute(_LINES).mappings()]
+
+
+def active_lines(connection: Connection) -> list[Line]:
+    """The arms, the main one first."""
+    return [_line(row) for row in connection.execute(_ACTIVE_LINES).mappings()]
 
 
 def active_line(connection: Connection) -> Line | None:
-    row = connection.execute(_ACTIVE_LINE).mappings().first()
-    return None if row is None else Line(**{field.name: row[field.name] for field in fields(Line)})
+    """The main arm."""
+    return next(iter(active_lines(connection)), None)
 
 
-def choose_line(store: Store, settings: Settings) -> list[str]:
-    """Put in service the line that the settings ask for, and return what a person should know.
-
-    What the settings leave out stays as the store has it.
-    """
-    with store.read() as connection:
-        before = active_line(connection)
-        folder = settings.domain or (BUNDLED_DOMAIN if not before or before.bundled else None)
-        if folder is not None:
-            domain = load_domain(folder)
-            pipeline = Pipeline(domain, load_parser(domain, folder))
-        elif before is not None:
-            pipeline = load_pipeline(connection, before.domain_id)
-    with store.write() as connection:
-        take_turns(connection)
-        if folder is not None:
-            domain_id = save_domain(connection, folder, pipeline.domain)
-        elif before is not None:
-            domain_id = before.domain_id
-        notes = _switch(connection, settings, pipeline, domain_id)
-    if folder is None:
-        notes.append("Serving the domain kept in the store. To load a folder, give --domain.")
-    return notes
-
-
-def _switch(
-    connection: Connection, settings: Settings, pipeline: Pipeline, domain_id: int
-) -> list[str]:
-    before = active_line(connection)
-    scheme = scheme_named(settings.scheme or (before.scheme if before else DEFAULT.name))
-    from_scratch = settings.from_scratch
-    if from_scratch is None:
-        from_scratch = before is not None and before.from_scratch
-    identity = {
-        "signature": pipeline.domain.signature,
-        "scheme": scheme.name,
-        "from_scratch": from_scratch,
-    }
-    known = connection.execute(select(policies).filter_by(**identity)).first()
-    if known is None:
-        added = insert(policies).values(
-            **identity,
-            domain_id=domain_id,
-            active=False,
-            budget=before.budget if before else DEFAULT_BUDGET,
-            teacher_deadline=before.teacher_deadline if before else DEFAULT_TEACHER_DEADLINE,
-            created_at=time.time(),
-        )
-        line = connection.execute(added.returning(policies)).one()
-        weights = starting_weights(
-            pipeline.feature_count,
-            len(pipeline.actions),
-            scheme,
-            from_scratch,
-            secrets.randbits(31),
-        )
-        first = {"policy_id": line.id, "number": 0, "served": True, "trained_dialogues": 0}
-        connection.execute(
-            insert(policy_versions).values(**first, weights=weights, created_at=time.time())
-        )
-    else:
-        line = known
-
-    budget = line.budget if settings.budget is None else max(settings.budget, line.budget_used)
-    connection.execute(update(policies).values(active=policies.c.id == line.id))
-    connection.execute(
-        update(policies)
-        .where(policies.c.id == line.id)
-        .values(
-            domain_id=domain_id,
-            budget=budget,
-            teacher_deadline=settings.teacher_deadline or line.teacher_deadline,
-        )
-    )
-    notify(connection, BOARD)
-    if before is None or before.id == line.id:
-        return []
-    cause = "search slots" if before.signature != line.signature else "learning settings"
-    result = (
-        "a new line of policy versions starts"
-        if known is None
-        else f"their earlier line of policy versions resumes at version {line.serving_version}"
-    )
-    return [f"The {cause} have changed, so {result}. Earlier dialogues and versions are kept."]
+def get_line(connection: Connection, line_id: int, lock: bool = False) -> Line:
+    query = _LINES.where(policies.c.id == line_id)
+    if lock:
+        query = query.with_for_update(of=policies, key_share=True)
+    row = connection.execute(query).mappings().first()
+    if row is None:
+        raise NotFound("no_such_arm", "There is no such arm.")
+    return _line(row)
 
 
 def load_version(
     connection: Connection, line_id: int, number: int, pipeline: Pipeline
 ) -> tuple[int, Policy]:
-    """That version or, if it is damaged, the newest sound one served before it."""
+    """That version or, if it is damaged or pruned, the newest sound one served before it."""
     of_line = policy_versions.c.policy_id == line_id
+    in_good_standing = policy_versions.c.served & ~policy_versions.c.withdrawn
     numbers = select(policy_versions.c.number).where(
-        of_line, policy_versions.c.served, policy_versions.c.number <= number
+        of_line,
+        policy_versions.c.number <= number,
+        in_good_standing | (policy_versions.c.number == number),
     )
     newest_first = numbers.order_by(policy_versions.c.number.desc()).limit(50)
     for candidate in connection.scalars(newest_first).all():
         weights = select(policy_versions.c.weights).where(
             of_line, policy_versions.c.number == candidate
         )
+        if (packed := connection.scalar(weights)) is None:
+            continue  # Pruned just now.
         try:
-            return candidate, load_policy(
-                connection.execute(weights).scalar_one(), pipeline.actions, Random()
-            )
+            return candidate, load_policy(packed, pipeline.actions, Random())
         except InputError as damage:
             log.error("Not serving policy version %d: %s", candidate, damage)
     raise InputError(f"The store has no sound policy version at or before {number}.")

@@ -73,6 +73,11 @@ _ROOM = (
         .where(IS_OPEN, requests.c.kind != Kind.TAKEOVER.value)
         .scalar_subquery()
         .label("waiting"),
+        select(func.count())
+        .where(IS_OPEN, requests.c.kind != Kind.TAKEOVER.value)
+        .where(requests.c.policy_id == policies.c.id)
+        .scalar_subquery()
+        .label("promised"),
     )
     .join_from(dialogues, policies)
     .where(dialogues.c.id == bindparam("dialogue"), dialogues.c.ended_at.is_(None))
@@ -119,8 +124,10 @@ def open_request(connection: Connection, decided: dict[str, Any]) -> RowMapping 
     seat_id = next((seat.id for seat in live if seat.holding == dialogue_id), None)
     if seat_id is not None:
         kind, seconds = Kind.TAKEOVER, TAKEOVER_SECONDS
-    elif decided["reasons"] and room.waiting < min(
-        room.budget_left, WAITING_PER_TEACHER * len(on_duty)
+    elif (
+        decided["reasons"]
+        and room.promised < room.budget_left
+        and room.waiting < WAITING_PER_TEACHER * len(on_duty)
     ):
         critic = scheme_named(room.scheme).strategy is Strategy.CA
         kind, seconds = Kind.CRITIQUE if critic else Kind.EXAMPLE, room.teacher_deadline

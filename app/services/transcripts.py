@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, insert, select, update
 
 from app.db.signals import notify
-from app.db.tables import dialogues, learning_queue, policies, requests, turns
+from app.db.tables import dialogues, learning_queue, requests, turns
 from app.services.refusals import Conflict, NotFound
 from app.services.requests import Outcome, request_topic, seat_topic
 from policy_core.episode import Ending
@@ -39,6 +39,11 @@ _TURNS = (
     .where(turns.c.dialogue_id == bindparam("id"), turns.c.turn > bindparam("after"))
     .order_by(turns.c.turn)
 )
+
+
+def id_prefix(at: float) -> str:
+    """How the id of a dialogue begun then starts. Ids that grow with time keep rows in order."""
+    return f"{int(at * 1000):011x}"
 
 
 def add_dialogues(connection: Connection, records: list[dict[str, Any]]) -> None:
@@ -130,6 +135,4 @@ def end_dialogues(connection: Connection, which: ColumnElement[bool], ending: En
 
 
 def end_idle(connection: Connection, idle_since: float) -> None:
-    # Naming the lines lets both databases find open dialogues by the index on their ending.
-    in_any_line = dialogues.c.policy_id.in_(select(policies.c.id))
-    end_dialogues(connection, in_any_line & (dialogues.c.active_at < idle_since), Ending.ABANDONED)
+    end_dialogues(connection, dialogues.c.active_at < idle_since, Ending.ABANDONED)

@@ -1,19 +1,20 @@
 """The user's side: the chat page, its REST calls and its socket."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, WebSocket
 from fastapi.responses import HTMLResponse, JSONResponse
-from policy_core.language.loading import example_requests
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from app.services.dialogues import Dialogues
+from app.services.participants import id_for_token
 from app.services.refusals import Unidentified
 from app.web import frames
 from app.web.access import address_of, bearer_token, runtime_of
 from app.web.errors import EXPECTED
 from app.web.pages import render
 from app.web.sockets import Socket, conversation
+from policy_core.language.loading import example_requests
 
 router = APIRouter(tags=["chat"])
 
@@ -36,12 +37,20 @@ async def chat_page(request: Request) -> HTMLResponse:
     )
 
 
+class Opening(frames.Body):
+    # A random secret that one person's client keeps, so that they stay on one arm.
+    participant: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,128}$")] | None = None
+
+
 @router.post("/api/dialogues")
-async def start_dialogue(request: Request, body: frames.Body | None = None) -> JSONResponse:
+async def start_dialogue(request: Request, body: Opening | None = None) -> JSONResponse:
     runtime = runtime_of(request)
     if runtime.settings.rate_limit:
         runtime.new_dialogues.count(address_of(request))
-    return JSONResponse(await runtime.dialogues.start(runtime.settings.simulated_users))
+    participant = id_for_token(body.participant) if body and body.participant else None
+    return JSONResponse(
+        await runtime.dialogues.start(runtime.settings.simulated_users, participant)
+    )
 
 
 @router.get("/api/dialogues/{dialogue_id}")

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, delete, insert, select, union, update
+from sqlalchemy import Connection, delete, func, insert, select, union, update
 
 from app.db.signals import notify
+from app.db.store import Store
 from app.db.tables import (
     checkpoints,
     dialogues,
@@ -14,45 +15,60 @@ from app.db.tables import (
     lessons,
     policies,
     policy_versions,
+    test_points,
 )
 from app.services.episodes import load_episodes
-from app.services.lines import BOARD
+from app.services.lines import BOARD, Line, get_line
+from app.services.releases import Origin, best_version, prune
 from policy_core.episode import Episode
+from policy_core.experiments.metrics import fit_learning_curve
 
 BATCH = 200
+TEST_SPACING = 1.03  # Test points lie ever further apart, so a month of learning has a few hundred.
+FEWEST_TESTS = 6
 
 
 class Superseded(Exception):
-    """Another worker has published on this line since we loaded it."""
+    """Another worker, or an admin, has changed this line since we loaded it."""
 
 
 @dataclass(slots=True)
 class Homework:
-    queue_ids: list[int]
-    episodes: list[Episode]
+    queue_ids: list[int] = field(default_factory=list)
+    episodes: list[Episode] = field(default_factory=list)
+    excluded: set[str] = field(default_factory=set)
 
 
 @dataclass(slots=True)
 class Release:
-    number: int
     weights: bytes
     checkpoint: bytes
+    origin: Origin
     served: bool
     simulated_success: float
     simulated_reward: float
+    freezes: bool = False
 
 
-def next_homework(connection: Connection, line_id: int) -> Homework:
-    queued = select(learning_queue).filter_by(policy_id=line_id).order_by(learning_queue.c.id)
-    rows = connection.execute(queued.limit(BATCH)).all()
-    episodes = load_episodes(connection, [row.dialogue_id for row in rows]) if rows else []
-    return Homework([row.id for row in rows], episodes)
+def queued(connection: Connection, line_id: int) -> dict[int, str]:
+    """The next dialogues to learn from, by their place in the queue."""
+    waiting = select(*learning_queue.c["id", "dialogue_id"]).filter_by(policy_id=line_id)
+    rows = connection.execute(waiting.order_by(learning_queue.c.id).limit(BATCH))
+    return {row.id: row.dialogue_id for row in rows}
+
+
+def load_homework(connection: Connection, places: dict[int, str]) -> Homework:
+    episodes = load_episodes(connection, list(places.values()))
+    return Homework(list(places), episodes, set(places.values()) - {e.id for e in episodes})
 
 
 def learned_episodes(connection: Connection, line_id: int, most: int) -> Iterator[Episode]:
     """What a learner had in its replay before a restart: the newest, and all that were taught."""
     trained = select(dialogues.c.id, dialogues.c.ended_at).where(
-        dialogues.c.policy_id == line_id, dialogues.c.trained
+        dialogues.c.policy_id == line_id,
+        dialogues.c.ended_at.is_not(None),
+        dialogues.c.excluded.is_(None),
+        dialogues.c.trained,
     )
     newest = trained.order_by(dialogues.c.ended_at.desc()).limit(most).subquery()
     taught = trained.where(dialogues.c.id.in_(select(lessons.c.dialogue_id)))
@@ -72,48 +88,92 @@ def benchmarks(connection: Connection, line_id: int, serving: int) -> list[bytes
     Those of the best version so far stand beside those in service, or a run of versions could
     each be a little worse than the last.
     """
-    served = select(policy_versions.c.weights).filter_by(policy_id=line_id, served=True)
-    scored = served.where(policy_versions.c.simulated_reward.is_not(None))
-    best = scored.order_by(policy_versions.c.simulated_reward.desc()).limit(1)
-    return [*connection.scalars(served.filter_by(number=serving)), *connection.scalars(best)]
+    rivals = select(policy_versions.c.weights).where(
+        policy_versions.c.policy_id == line_id,
+        policy_versions.c.number.in_([serving, best_version(connection, line_id)]),
+    )
+    return list(connection.scalars(rivals))
 
 
-def publish(connection: Connection, line_id: int, release: Release, homework: Homework) -> None:
+def footing(line: Line) -> tuple[object, ...]:
+    """What a trainer was built on. If any of it changes, the trainer must be built again."""
+    return (
+        line.epoch,
+        line.domain_id,
+        line.scheme,
+        line.frozen,
+        line.erasures,
+        line.retrain_asked_at,
+    )
+
+
+def publish(connection: Connection, line: Line, release: Release, homework: Homework) -> Line:
     """The version, the learner's state and the homework done change together or not at all."""
-    line = update(policies).where(policies.c.id == line_id)
-    in_turn = line.where(policies.c.latest_version == release.number - 1)
     newly_trained = connection.execute(
         update(dialogues)
         .where(dialogues.c.id.in_([episode.id for episode in homework.episodes]))
         .where(~dialogues.c.trained)
         .values(trained=True)
     ).rowcount
-    trained = connection.scalar(
-        in_turn.values(
-            latest_version=release.number,
-            serving_version=release.number if release.served else policies.c.serving_version,
-            trained_dialogues=policies.c.trained_dialogues + newly_trained,
-        ).returning(policies.c.trained_dialogues)
-    )
-    if trained is None:
+    now = get_line(connection, line.id, lock=True)
+    if (now.latest_version, footing(now)) != (line.latest_version, footing(line)):
         raise Superseded
+    number, trained = now.latest_version + 1, now.trained_dialogues + newly_trained
+    connection.execute(
+        update(policies)
+        .filter_by(id=line.id)
+        .values(
+            latest_version=number,
+            serving_version=number if release.served else now.serving_version,
+            trained_dialogues=trained,
+            frozen=release.freezes,
+            retrain_asked_at=None,
+        )
+    )
     connection.execute(delete(learning_queue).where(learning_queue.c.id.in_(homework.queue_ids)))
     connection.execute(
         insert(policy_versions).values(
-            policy_id=line_id,
-            number=release.number,
+            policy_id=line.id,
+            number=number,
             served=release.served,
+            origin=release.origin.value,
             trained_dialogues=trained,
+            lessons=select(func.count()).where(lessons.c.policy_id == line.id).scalar_subquery(),
             simulated_success=release.simulated_success,
             simulated_reward=release.simulated_reward,
             created_at=time.time(),
             weights=release.weights,
         )
     )
-    connection.execute(delete(checkpoints).filter_by(policy_id=line_id))
-    connection.execute(insert(checkpoints).values(policy_id=line_id, state=release.checkpoint))
+    connection.execute(delete(checkpoints).filter_by(policy_id=line.id))
+    connection.execute(insert(checkpoints).values(policy_id=line.id, state=release.checkpoint))
+    _note_test(connection, line.id, trained, release.simulated_success)
+    published = get_line(connection, line.id)
+    prune(connection, published)
     notify(connection, BOARD)
+    return published
 
 
-def report_alive(connection: Connection, line_id: int) -> None:
-    connection.execute(update(policies).filter_by(id=line_id).values(worker_seen_at=time.time()))
+def _note_test(connection: Connection, line_id: int, trained: int, success: float) -> None:
+    last = connection.scalar(select(func.max(test_points.c.dialogues)).filter_by(policy_id=line_id))
+    if last is None or trained == last or trained >= last * TEST_SPACING:
+        point = {"policy_id": line_id, "dialogues": trained}
+        connection.execute(delete(test_points).filter_by(**point))
+        connection.execute(insert(test_points).values(**point, success=success))
+
+
+def refit_test_curve(store: Store, line_id: int) -> None:
+    """Here and not in the dashboard, which runs without SciPy."""
+    with store.read() as connection:
+        points = select(*test_points.c["dialogues", "success"]).filter_by(policy_id=line_id)
+        tests = [tuple(row) for row in connection.execute(points.order_by("dialogues"))]
+    if len(tests) >= FEWEST_TESTS:
+        fit = list(fit_learning_curve(tests))
+        with store.write() as connection:
+            connection.execute(update(policies).filter_by(id=line_id).values(test_fit=fit))
+
+
+def report_alive(connection: Connection) -> None:
+    for line_id in connection.scalars(select(policies.c.id).order_by(policies.c.id)).all():
+        seen = update(policies).filter_by(id=line_id, active=True)
+        connection.execute(seen.values(worker_seen_at=time.time()))

@@ -7,7 +7,7 @@ from threading import Event
 from sqlalchemy.exc import OperationalError
 
 from app.db.store import Store
-from app.services.lines import Line, active_line
+from app.services.lines import Line, active_lines
 from app.worker import ledger
 from app.worker.refitting import refit_if_corrected
 from app.worker.trainer import Trainer
@@ -15,6 +15,7 @@ from app.worker.trainer import Trainer
 LOOK_SECONDS = 0.1
 REST_SECONDS = 0.5  # Between versions, so that dialogues that end together are learned together.
 HEARTBEAT_SECONDS = 5.0
+FIT_SECONDS = 10.0
 RETRY_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
@@ -24,36 +25,51 @@ class Worker:
     def __init__(self, store: Store, environment: str) -> None:
         self._store = store
         self._environment = environment
-        self._trainer: Trainer | None = None
+        self._trainers: dict[int, Trainer] = {}
         self._reported_at = 0.0
+        self._fitted_at = 0.0
+        self._unfitted: set[int] = set()
 
     def run(self, stop: Event) -> None:
         while not stop.is_set():
             stop.wait(self.step())
 
     def step(self) -> float:
-        """Do what there is to do, and return how long to rest."""
+        """Give each arm a turn, and return how long to rest."""
         try:
             with self._store.read() as connection:
-                line = active_line(connection)
-            return LOOK_SECONDS if line is None else self._work_on(line)
-        except ledger.Superseded:
-            log.warning("Another worker is training this policy. Starting again from its version.")
+                lines = active_lines(connection)
+            return self._work_on(lines) if lines else LOOK_SECONDS
         except (OperationalError, TimeoutError) as error:
             log.warning("The store is not answering: %s", getattr(error, "orig", error))
-        self._trainer = None
+        self._trainers.clear()
         return RETRY_SECONDS
 
-    def _work_on(self, line: Line) -> float:
+    def _work_on(self, lines: list[Line]) -> float:
         if time.monotonic() - self._reported_at > HEARTBEAT_SECONDS:
             self._reported_at = time.monotonic()
             with self._store.write() as connection:
-                ledger.report_alive(connection, line.id)
-        refit_if_corrected(self._store, line)
-        trainer = self._trainer
-        if not trainer or (trainer.line.id, trainer.line.domain_id) != (line.id, line.domain_id):
-            trainer = self._trainer = Trainer(self._store, line, self._environment)
-        published = trainer.step(line.serving_version)
-        if trainer.is_pretraining:
+                ledger.report_alive(connection)
+        refit_if_corrected(self._store, lines[0])
+        learning = {line.id: line for line in lines if not line.frozen}
+        self._trainers = {id: kept for id, kept in self._trainers.items() if id in learning}
+        published = {line.id for line in learning.values() if self._train(line)}
+        self._unfitted |= published
+        if self._unfitted and time.monotonic() - self._fitted_at > FIT_SECONDS:
+            while self._unfitted:
+                ledger.refit_test_curve(self._store, self._unfitted.pop())
+            self._fitted_at = time.monotonic()
+        if any(trainer.is_busy for trainer in self._trainers.values()):
             return 0.0
         return REST_SECONDS if published else LOOK_SECONDS
+
+    def _train(self, line: Line) -> bool:
+        trainer = self._trainers.get(line.id)
+        if trainer is None or ledger.footing(trainer.line) != ledger.footing(line):
+            trainer = self._trainers[line.id] = Trainer(self._store, line, self._environment)
+        try:
+            return trainer.step(line.serving_version)
+        except ledger.Superseded:
+            log.info("%s was changed meanwhile. Starting again from the store.", line.name)
+            del self._trainers[line.id]
+            return False

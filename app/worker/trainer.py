@@ -1,20 +1,35 @@
 """Learning for one line of policy versions."""
 
 import logging
+from collections.abc import Iterator
 from functools import lru_cache
 
 from app.db.store import Store
-from app.services.domains import load_stored_domain
-from app.services.lines import Line
+from app.services.domains import build_pipeline, load_stored_domain
+from app.services.lines import Line, Start
+from app.services.raters import weigh_raters
+from app.services.releases import Origin
 from app.worker import ledger
+from policy_core.episode import Episode
 from policy_core.errors import InputError
 from policy_core.experiments.gate import Gate, Score, clearly_worse
-from policy_core.experiments.pretraining import pretrain
-from policy_core.learning.learner import create_learner
-from policy_core.teaching.schemes import scheme_named
+from policy_core.experiments.pretraining import Progress, pretrain
+from policy_core.learning.learner import Learner, create_learner
 from policy_core.turn import Pipeline
 
+RELEARNED_AT_ONCE = 25
+
 log = logging.getLogger(__name__)
+
+
+def build_learner(line: Line, pipeline: Pipeline, checkpoint: bytes | None) -> Learner:
+    return create_learner(
+        pipeline.feature_count,
+        len(pipeline.actions),
+        line.teaching,
+        seed=line.id,
+        checkpoint=checkpoint,
+    )
 
 
 class Trainer:
@@ -23,69 +38,93 @@ class Trainer:
     def __init__(self, store: Store, line: Line, environment: str) -> None:
         self.line = line
         self._store = store
-        self._latest = line.latest_version
+        afresh = line.retrain_asked_at is not None
         with store.read() as connection:
-            pipeline = Pipeline(load_stored_domain(connection, line.domain_id))
-            self._learner = create_learner(
-                pipeline.feature_count,
-                len(pipeline.actions),
-                scheme_named(line.scheme),
-                seed=line.id,
-                checkpoint=ledger.load_checkpoint(connection, line.id),
-            )
+            pipeline = build_pipeline(load_stored_domain(connection, line.domain_id), line.tracker)
+            checkpoint = None if afresh else ledger.load_checkpoint(connection, line.id)
+            self._learner = build_learner(line, pipeline, checkpoint)
             most = self._learner.replay_episodes
-            for episode in ledger.learned_episodes(connection, line.id, most):
-                if episode.steps:
-                    self._learner.observe(episode)
+            past = [e for e in ledger.learned_episodes(connection, line.id, most) if e.steps]
         self._score = lru_cache(maxsize=8)(Gate(pipeline, environment).score)
-        self._pretraining = (
-            None if line.from_scratch else pretrain(self._learner, pipeline, line.id)
-        )
+        self._pretraining: Iterator[Progress] | None = None
+        if line.start != Start.SCRATCH:
+            self._pretraining = pretrain(self._learner, pipeline, line.id)
+        self._retraining = self._retrain(past) if afresh else None
+        if not afresh:
+            for episode in past:
+                self._learner.observe(episode)
 
     @property
-    def is_pretraining(self) -> bool:
-        return self._pretraining is not None
+    def is_busy(self) -> bool:
+        return self._pretraining is not None or self._retraining is not None
 
     def step(self, serving_version: int) -> bool:
-        """Do a little pre-training and all waiting homework. True if a version was published."""
-        worth_publishing = False
-        if self._pretraining is not None:
-            progress = next(self._pretraining, None)
-            if progress is None:
-                self._pretraining = None
-            else:
-                worth_publishing = progress.publish
-        with self._store.read() as connection:
-            homework = ledger.next_homework(connection, self.line.id)
-        if not homework.queue_ids and not worth_publishing:
+        """Do a little of any long job, and the waiting homework. True if that made a version."""
+        if self._retraining is not None:
+            if next(self._retraining, False):
+                return False
+            self._retraining = None
+            self._publish(ledger.Homework(), Origin.RETRAINING, serving_version)
+            return True
+        progress = next(self._pretraining, None) if self._pretraining else None
+        if progress is None:
+            self._pretraining = None
+        homework, freezes = ledger.Homework(), False
+        if progress and self.line.start == Start.SIMULATOR:
+            freezes = progress.done == progress.total
+        else:
+            homework = self._do_homework()
+        if not (homework.queue_ids or freezes or (progress and progress.publish)):
             return False
-        with_turns = [episode for episode in homework.episodes if episode.steps]
-        for episode in with_turns:
-            self._learner.observe(episode)  # One that is back with a rating replaces itself.
-        self._learner.learn(len(with_turns))
-        self._publish(homework, serving_version)
+        origin = Origin.PRETRAINING if progress else Origin.LEARNING
+        self._publish(homework, origin, serving_version, freezes)
         return True
 
-    def _publish(self, homework: ledger.Homework, serving_version: int) -> None:
+    def _retrain(self, past: list[Episode]) -> Iterator[bool]:
+        """Learn it all again in short stretches, so that other arms get their turns."""
+        for _ in self._pretraining or ():
+            yield True
+        self._pretraining = None
+        for start in range(0, len(past), RELEARNED_AT_ONCE):
+            self._learn(past[start : start + RELEARNED_AT_ONCE])
+            yield True
+
+    def _do_homework(self) -> ledger.Homework:
         with self._store.read() as connection:
-            rivals = ledger.benchmarks(connection, self.line.id, serving_version)
-        weights = self._learner.weights()
+            places = ledger.queued(connection, self.line.id)
+        if not places:
+            return ledger.Homework()
+        weigh_raters(self._store, self.line.id, set(places.values()))
+        with self._store.read() as connection:
+            homework = ledger.load_homework(connection, places)
+        for dialogue_id in homework.excluded:
+            self._learner.forget(dialogue_id)
+        self._learn([episode for episode in homework.episodes if episode.steps])
+        return homework
+
+    def _learn(self, episodes: list[Episode]) -> None:
+        for episode in episodes:
+            self._learner.observe(episode)  # One that is back with a rating replaces itself.
+        self._learner.learn(len(episodes))
+
+    def _publish(
+        self, homework: ledger.Homework, origin: Origin, serving: int, freezes: bool = False
+    ) -> None:
+        with self._store.read() as connection:
+            rivals = ledger.benchmarks(connection, self.line.id, serving)
+        weights, checkpoint = self._learner.weights(), self._learner.checkpoint()
         score = self._score(weights)
         served = not any(self._falls_short(score, rival) for rival in rivals)
         release = ledger.Release(
-            self._latest + 1,
-            weights,
-            self._learner.checkpoint(),
-            served,
-            score.success,
-            score.reward,
+            weights, checkpoint, origin, served, score.success, score.reward, freezes
         )
         with self._store.write() as connection:
-            ledger.publish(connection, self.line.id, release, homework)
-        self._latest = release.number
+            published = ledger.publish(connection, self.line, release, homework)
+        self.line = published
         log.info(
-            "Version %d %s: %.0f%% success with simulated users.",
-            release.number,
+            "%s: version %d %s: %.0f%% success with simulated users.",
+            published.name,
+            published.latest_version,
             "is in service" if served else "is held back",
             100 * score.success,
         )

@@ -21,6 +21,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_domains_digest")),
     )
     op.create_table(
+        "site",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("epoch", sa.Text(), nullable=False),
+        sa.Column("retention_days", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_site")),
+    )
+    op.create_table(
         "staff",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -31,19 +38,6 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_staff")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_staff_folded_name")),
-    )
-    op.create_table(
-        "corrections",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("signature", sa.Text(), nullable=False),
-        sa.Column("staff_id", sa.Integer(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("system_acts", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("acts", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(["staff_id"], ["staff.id"], name=op.f("fk_corrections_staff_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_corrections")),
-        sqlite_autoincrement=True,
     )
     op.create_table(
         "domain_files",
@@ -88,22 +82,49 @@ def upgrade() -> None:
     op.create_table(
         "policies",
         sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("signature", sa.Text(), nullable=False),
-        sa.Column("scheme", sa.Text(), nullable=False),
-        sa.Column("from_scratch", sa.Boolean(), nullable=False),
+        sa.Column("start", sa.Text(), nullable=False),
+        sa.Column("learner", sa.Text(), nullable=False),
+        sa.Column("tracker", sa.Text(), nullable=False),
         sa.Column("domain_id", sa.Integer(), nullable=False),
+        sa.Column("main", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("retired", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("weight", sa.Integer(), nullable=False),
+        sa.Column("frozen", sa.Boolean(), nullable=False),
+        sa.Column("scheme", sa.Text(), nullable=False),
+        sa.Column("thresholds", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("budget", sa.Integer(), nullable=False),
         sa.Column("budget_used", sa.Integer(), server_default="0", nullable=False),
         sa.Column("teacher_deadline", sa.Double(), nullable=False),
+        sa.Column("safety_threshold", sa.Double(), nullable=False),
+        sa.Column("guarded", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("rollback_reason", sa.Text(), nullable=True),
+        sa.Column("retrain_asked_at", sa.Double(), nullable=True),
+        sa.Column("erasures", sa.Integer(), server_default="0", nullable=False),
         sa.Column("serving_version", sa.Integer(), server_default="0", nullable=False),
         sa.Column("latest_version", sa.Integer(), server_default="0", nullable=False),
         sa.Column("trained_dialogues", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("test_fit", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("worker_seen_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.CheckConstraint("budget_used <= budget", name=op.f("ck_policies_within_budget")),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_policies_domain_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_policies")),
+    )
+    op.create_table(
+        "changes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("staff_id", sa.Integer(), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("policy_id", sa.Integer(), nullable=True),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name=op.f("fk_changes_policy_id")),
+        sa.ForeignKeyConstraint(["staff_id"], ["staff.id"], name=op.f("fk_changes_staff_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_changes")),
     )
     op.create_table(
         "checkpoints",
@@ -115,12 +136,52 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("policy_id", name=op.f("pk_checkpoints")),
     )
     op.create_table(
+        "participants",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("policy_id", sa.Integer(), nullable=True),
+        sa.Column("excluded", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["policy_id"], ["policies.id"], name=op.f("fk_participants_policy_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_participants")),
+    )
+    op.create_table(
+        "policy_versions",
+        sa.Column("policy_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("served", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("origin", sa.Text(), server_default="start", nullable=False),
+        sa.Column("trained_dialogues", sa.Integer(), nullable=False),
+        sa.Column("lessons", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("simulated_success", sa.Double(), nullable=True),
+        sa.Column("simulated_reward", sa.Double(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("weights", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["policy_id"], ["policies.id"], name=op.f("fk_policy_versions_policy_id")
+        ),
+        sa.PrimaryKeyConstraint("policy_id", "number", name=op.f("pk_policy_versions")),
+    )
+    op.create_table(
+        "test_points",
+        sa.Column("policy_id", sa.Integer(), nullable=False),
+        sa.Column("dialogues", sa.Integer(), nullable=False),
+        sa.Column("success", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["policy_id"], ["policies.id"], name=op.f("fk_test_points_policy_id")
+        ),
+        sa.PrimaryKeyConstraint("policy_id", "dialogues", name=op.f("pk_test_points")),
+    )
+    op.create_table(
         "dialogues",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("policy_id", sa.Integer(), nullable=False),
         sa.Column("policy_version", sa.Integer(), nullable=False),
         sa.Column("domain_id", sa.Integer(), nullable=False),
+        sa.Column("participant_id", sa.Text(), nullable=True),
         sa.Column("simulated", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("welcome", sa.Text(), nullable=False),
         sa.Column("turns", sa.Integer(), server_default="0", nullable=False),
@@ -131,8 +192,14 @@ def upgrade() -> None:
         sa.Column("rating", sa.Boolean(), nullable=True),
         sa.Column("verdict", sa.Boolean(), nullable=True),
         sa.Column("verdict_by", sa.Integer(), nullable=True),
+        sa.Column("task_check", sa.Boolean(), nullable=True),
+        sa.Column("excluded", sa.Text(), nullable=True),
+        sa.Column("discounted", sa.Text(), nullable=True),
         sa.Column("trained", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_dialogues_domain_id")),
+        sa.ForeignKeyConstraint(
+            ["participant_id"], ["participants.id"], name=op.f("fk_dialogues_participant_id")
+        ),
         sa.ForeignKeyConstraint(
             ["policy_id"], ["policies.id"], name=op.f("fk_dialogues_policy_id")
         ),
@@ -141,24 +208,77 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("dialogues", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_dialogues_policy_id_ended_at"), ["policy_id", "ended_at"], unique=False
+            "ix_dialogues_ended",
+            [
+                "policy_id",
+                "ended_at",
+                "id",
+                "simulated",
+                "excluded",
+                "verdict",
+                "rating",
+                "ending",
+                "turns",
+            ],
+            unique=False,
+            sqlite_where=sa.text("ended_at IS NOT NULL"),
+            postgresql_where=sa.text("ended_at IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_dialogues_open",
+            ["policy_id", "policy_version"],
+            unique=False,
+            sqlite_where=sa.text("ended_at IS NULL"),
+            postgresql_where=sa.text("ended_at IS NULL"),
+        )
+        batch_op.create_index(
+            "ix_dialogues_participant",
+            ["participant_id", "id"],
+            unique=False,
+            sqlite_where=sa.text("participant_id IS NOT NULL"),
+            postgresql_where=sa.text("participant_id IS NOT NULL"),
+        )
+        batch_op.create_index(
+            "ix_dialogues_version",
+            [
+                "policy_id",
+                "policy_version",
+                "simulated",
+                "excluded",
+                "verdict",
+                "rating",
+                "ended_at",
+            ],
+            unique=False,
+            sqlite_where=sa.text("ended_at IS NOT NULL"),
+            postgresql_where=sa.text("ended_at IS NOT NULL"),
         )
 
     op.create_table(
-        "policy_versions",
-        sa.Column("policy_id", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("served", sa.Boolean(), nullable=False),
-        sa.Column("trained_dialogues", sa.Integer(), nullable=False),
-        sa.Column("simulated_success", sa.Double(), nullable=True),
-        sa.Column("simulated_reward", sa.Double(), nullable=True),
+        "corrections",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.Column("staff_id", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("system_acts", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("acts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("dialogue_id", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("weights", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["policy_id"], ["policies.id"], name=op.f("fk_policy_versions_policy_id")
+            ["dialogue_id"],
+            ["dialogues.id"],
+            name=op.f("fk_corrections_dialogue_id"),
+            ondelete="SET NULL",
         ),
-        sa.PrimaryKeyConstraint("policy_id", "number", name=op.f("pk_policy_versions")),
+        sa.ForeignKeyConstraint(["staff_id"], ["staff.id"], name=op.f("fk_corrections_staff_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_corrections")),
+        sqlite_autoincrement=True,
     )
+    with op.batch_alter_table("corrections", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_corrections_dialogue_id"), ["dialogue_id"], unique=False
+        )
+
     op.create_table(
         "learning_queue",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -179,6 +299,9 @@ def upgrade() -> None:
     with op.batch_alter_table("learning_queue", schema=None) as batch_op:
         batch_op.create_index(
             batch_op.f("ix_learning_queue_dialogue_id"), ["dialogue_id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_learning_queue_policy_id_id"), ["policy_id", "id"], unique=False
         )
 
     op.create_table(
@@ -206,6 +329,9 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("lessons", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_lessons_policy_id_id"), ["policy_id", "id"], unique=False
+        )
         batch_op.create_index(
             batch_op.f("ix_lessons_staff_id_id"), ["staff_id", "id"], unique=False
         )

@@ -80,7 +80,7 @@ def test_a_clearly_worse_version_is_published_but_not_served(new_service):
     service = new_service().start()
     # The rules are in service, and the learner now has no pre-training to catch up with them.
     with service.store() as store, store.write() as connection:
-        connection.execute(update(policies).values(from_scratch=True))
+        connection.execute(update(policies).values(start="scratch"))
         connection.execute(delete(checkpoints))
     hold(service, True)
     service.start_worker()

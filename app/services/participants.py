@@ -1,0 +1,58 @@
+"""Participants: people known only by a random id, with no cookie and no address."""
+
+import time
+from collections.abc import Collection
+from enum import StrEnum
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.db.tables import participants
+from app.services.tokens import new_token, token_hash
+
+ID_LENGTH = 20
+
+
+class Excluded(StrEnum):
+    """What an admin set aside."""
+
+    DIALOGUE = "dialogue"
+    PARTICIPANT = "participant"
+
+
+_FIND = (
+    select(participants).where(participants.c.id == bindparam("id")).with_for_update(key_share=True)
+)
+_ADD = {
+    "sqlite": sqlite.insert(participants).on_conflict_do_nothing(),
+    "postgresql": postgresql.insert(participants).on_conflict_do_nothing(),
+}
+
+
+def id_for_token(token: str) -> str:
+    """Staff see the id. Only the token, which isn't stored, can start a dialogue under it."""
+    return token_hash(token)[:ID_LENGTH]
+
+
+def add_participant(connection: Connection) -> str:
+    participant_id = id_for_token(new_token())
+    connection.execute(insert(participants).values(id=participant_id, created_at=time.time()))
+    return participant_id
+
+
+def enrol(
+    connection: Connection, participant_id: str, drawn: int, public: Collection[int]
+) -> tuple[int, str | None]:
+    """The arm for their next dialogue, and whether it is excluded from the start.
+
+    They keep the arm that they had if it is among `public`, and otherwise move to `drawn`.
+    """
+    known = connection.execute(_FIND, {"id": participant_id}).first()
+    if known is None:
+        row = {"id": participant_id, "policy_id": drawn, "created_at": time.time()}
+        connection.execute(_ADD[connection.dialect.name], row)
+        known = connection.execute(_FIND, {"id": participant_id}).one()  # A race has one winner.
+    arm = known.policy_id if known.policy_id in public else drawn
+    if arm != known.policy_id:
+        connection.execute(update(participants).filter_by(id=participant_id).values(policy_id=arm))
+    return arm, Excluded.PARTICIPANT.value if known.excluded else None
