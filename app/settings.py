@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     abandon_after: float = Field(1800, gt=0)
     simulated_users: bool = False
     gate_environment: Literal["typed", "paper", "shifted"] = "typed"
+    metrics_token: str | None = Field(None, min_length=16, repr=False)
 
     # These live in the store. Giving one changes it there; leaving it out keeps what is there.
     domain: Path | None = None
@@ -29,6 +30,11 @@ class Settings(BaseSettings):
     from_scratch: bool | None = None
     budget: int | None = Field(None, ge=0, le=1_000_000_000)
     teacher_deadline: float | None = Field(None, gt=0, le=300)
+
+    def as_variables(self) -> dict[str, str]:
+        """For a child process."""
+        given = self.model_dump(exclude_none=True).items()
+        return {f"COMPANION_{name.upper()}": str(value) for name, value in given}
 
     @property
     def address(self) -> str:

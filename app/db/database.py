@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 Item = TypeVar("Item")
 Arguments = TypeVarTuple("Arguments")
 
+BREATH_SECONDS = 0.02
+
 
 class Database:
     def __init__(self, store: Store) -> None:
@@ -22,15 +24,30 @@ class Database:
         self.signals = Signals()
         self._writer = Writer(store, self.signals)
         self._readers = ThreadPoolExecutor(4, "reader")
+        self._reporter = ThreadPoolExecutor(1, "reporter")
 
     async def read(
         self, query: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        return await self._read_on(self._readers, query, *arguments)
+
+    async def report(
+        self, query: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        """As `read`, for long queries. They take turns, and never keep a chat's read waiting."""
+        return await self._read_on(self._reporter, query, *arguments)
+
+    async def _read_on(
+        self,
+        threads: ThreadPoolExecutor,
+        query: Callable[[Connection, *Arguments], Result],
+        *arguments: *Arguments,
     ) -> Result:
         def run() -> Result:
             with self.store.read() as connection:
                 return query(connection, *arguments)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        return await asyncio.get_running_loop().run_in_executor(threads, run)
 
     async def write(
         self, work: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
@@ -45,6 +62,17 @@ class Database:
         """As `write`, but `work` is called once for all the items that are waiting."""
         await self._writer.submit(work, (item,), batchable=True)
 
+    async def write_in_stretches(
+        self, work: Callable[[Connection, *Arguments], int], *arguments: *Arguments
+    ) -> int:
+        """Repeat `work` until it changes no more rows, with turns stored in between."""
+        total = 0
+        while changed := await self.write(work, *arguments):
+            total += changed
+            await asyncio.sleep(BREATH_SECONDS)
+        return total
+
     async def close(self) -> None:
         await self._writer.close()
         self._readers.shutdown()
+        self._reporter.shutdown()

@@ -80,6 +80,16 @@ class Store:
             cause = " ".join(str(error.orig).split())
             raise InputError(f"Cannot open the store at {self}: {cause}") from None
 
+    def scrub(self) -> None:
+        """Empty SQLite's log, which holds earlier copies of what has been deleted."""
+        if self.is_sqlite:
+            with (
+                self._thread_lock,
+                self._file_lock.acquire(LOCK_SECONDS),
+                self.read() as connection,
+            ):
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -135,7 +145,8 @@ def _prepare_file(file: Path, create: bool) -> None:
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    # Without secure_delete, a deleted participant's words would linger in the file.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -86,6 +86,7 @@ domains = Table(
     required("digest", Text, unique=True),
     required("title", Text),
     flag("bundled"),
+    Column("notes", Json),  # The importer's guesses, for a table that an admin uploaded.
     required("created_at", Double),
     # The parser as refitted on teachers' corrections, and which corrections those were.
     Column("parser", LargeBinary),
@@ -214,6 +215,7 @@ dialogues = Table(
     partial_index(
         "ix_dialogues_participant", "participant_id", "id", where="participant_id IS NOT NULL"
     ),
+    partial_index("ix_dialogues_discounted", "policy_id", "id", where="discounted IS NOT NULL"),
     # Reports read these two and never the table. An open dialogue's turns don't touch them.
     partial_index(
         "ix_dialogues_ended",
@@ -223,7 +225,7 @@ dialogues = Table(
     ),
     partial_index(
         "ix_dialogues_version",
-        *("policy_id", "policy_version", "simulated", "excluded", "verdict", "rating", "ended_at"),
+        *("policy_id", "simulated", "policy_version", "excluded", "verdict", "rating", "ended_at"),
         where="ended_at IS NOT NULL",
     ),
 )

@@ -19,6 +19,7 @@ from app.services import participants, records, transcripts
 from app.services.arms import draw_arm
 from app.services.board import Board
 from app.services.inbox import unclear_words
+from app.services.instruments import TURN_SECONDS
 from app.services.records import Utterance
 from app.services.refusals import Conflict, Forbidden, OurFault, Refusal
 from app.services.requests import Answer, Kind, find_request, open_request, wait_for_answer
@@ -69,6 +70,7 @@ class Dialogues:
     def __init__(self, database: Database, board: Board) -> None:
         self._database = database
         self._board = board
+        self.ratings = 0  # Taken by this process.
         self._recent: OrderedDict[str, Dialogue] = OrderedDict()
         self._under_way: dict[str, _TurnUnderWay] = {}
 
@@ -152,6 +154,7 @@ class Dialogues:
     async def rate(self, dialogue_id: str, success: bool) -> None:
         await self._database.write(transcripts.rate, dialogue_id, success)
         self._recent.pop(dialogue_id, None)
+        self.ratings += 1
 
     async def take_turn(
         self, dialogue_id: str, number: int, utterance: Utterance, on_wait: OnWait | None = None
@@ -173,6 +176,7 @@ class Dialogues:
         return await asyncio.shield(turn.task)
 
     async def _run(self, dialogue_id: str, turn: _TurnUnderWay, utterance: Utterance) -> Reply:
+        began = time.perf_counter()
         try:
             dialogue = await self._get(dialogue_id)
             if turn.number != dialogue.belief.turn + 1:
@@ -195,6 +199,7 @@ class Dialogues:
             del self._under_way[dialogue_id]
             if not turn.waiting.done():
                 turn.waiting.set_result(None)
+                TURN_SECONDS.observe(time.perf_counter() - began)
 
     async def _answer(self, dialogue: Dialogue, turn: _TurnUnderWay, utterance: Utterance) -> Reply:
         board = self._board
@@ -218,7 +223,7 @@ class Dialogues:
                 turn.waiting.set_result(notice | {"seconds": request["deadline"] - time.time()})
                 answer = await wait_for_answer(self._database, board, request)
 
-        belief, ending = _speak(pipeline, pending, answer, record)
+        belief, ending = speak(pipeline, pending, answer, record)
         if answer.taken_over and ending is not Ending.GOODBYE:
             # The turn limit is for the bot. A person who is helping isn't cut off by it.
             ending = Ending.TURN_LIMIT if turn.number >= MOST_TURNS_IN_TAKEOVER else None
@@ -272,7 +277,7 @@ class Dialogues:
             self._recent.popitem(last=False)
 
 
-def _speak(
+def speak(
     pipeline: Pipeline, pending: Pending, answer: Answer, record: dict[str, Any]
 ) -> tuple[Belief, Ending | None]:
     """Finish the turn, and fill in the reply's half of its record."""

@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 from app.db import tables
 from app.db.database import Database
 from app.db.store import Store
-from app.services import requests, seats, transcripts
+from app.services import guard, requests, seats, transcripts
+from app.services.admin import curation
 from app.services.board import Board
 from app.services.dialogues import Dialogues
 from app.services.lines import BOARD
@@ -21,6 +22,8 @@ from app.settings import Settings
 
 LOOK_SECONDS = 0.2
 TIDY_SECONDS = 30.0
+GUARD_SECONDS = 1.0
+IDLE_GUARD_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +45,8 @@ class Runtime:
         chores = [
             asyncio.create_task(self._follow_board()),
             asyncio.create_task(self._tidy()),
+            asyncio.create_task(self._guard()),
+            asyncio.create_task(self._expire()),
             asyncio.create_task(self.database.signals.relay(self.database.store)),
         ]
         try:
@@ -72,6 +77,32 @@ class Runtime:
             except Exception as error:
                 log.warning("Could not close idle dialogues: %s", error)
             await asyncio.sleep(min(patience, TIDY_SECONDS))
+
+    async def _guard(self) -> None:
+        """Here and not in the worker, so that a bad version goes even if the worker has died."""
+        looked_at, ratings = 0.0, 0
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            new = self.dialogues.ratings - ratings
+            pause = GUARD_SECONDS if new else IDLE_GUARD_SECONDS  # Teachers' verdicts count too.
+            if new < guard.LOOK_EVERY and time.monotonic() - looked_at < pause:
+                continue
+            looked_at, ratings = time.monotonic(), self.dialogues.ratings
+            try:
+                for line in self.board.lines.values():
+                    simulated = self.settings.simulated_users
+                    if fall := await self.database.read(guard.find_fall, line, simulated):
+                        await self.database.write(guard.roll_back_from, line, fall)
+            except Exception as error:
+                log.warning("Could not check the live success rate: %s", error)
+
+    async def _expire(self) -> None:
+        while True:
+            await asyncio.sleep(min(self.settings.abandon_after, TIDY_SECONDS))
+            try:
+                await curation.apply_retention(self.database)
+            except Exception as error:
+                log.warning("Could not delete old dialogues: %s", error)
 
 
 def _close_stale(connection: Connection, patience: float) -> None:

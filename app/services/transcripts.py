@@ -3,7 +3,16 @@
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    bindparam,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from app.db.signals import notify
 from app.db.tables import dialogues, learning_queue, requests, turns
@@ -15,6 +24,8 @@ from policy_core.episode import Ending
 class Overtaken(Exception):
     """The dialogue moved on, or ended, after we last read it."""
 
+
+SUCCESS = func.coalesce(dialogues.c.verdict, dialogues.c.rating)  # Null if nobody has said.
 
 _ADD_DIALOGUES = insert(dialogues)
 _ADD_TURNS = insert(turns)

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("bundled", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("notes", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("parser", sa.LargeBinary(), nullable=True),
         sa.Column("parser_stamp", sa.Text(), server_default="", nullable=False),
@@ -208,6 +209,13 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("dialogues", schema=None) as batch_op:
         batch_op.create_index(
+            "ix_dialogues_discounted",
+            ["policy_id", "id"],
+            unique=False,
+            sqlite_where=sa.text("discounted IS NOT NULL"),
+            postgresql_where=sa.text("discounted IS NOT NULL"),
+        )
+        batch_op.create_index(
             "ix_dialogues_ended",
             [
                 "policy_id",
@@ -242,8 +250,8 @@ def upgrade() -> None:
             "ix_dialogues_version",
             [
                 "policy_id",
-                "policy_version",
                 "simulated",
+                "policy_version",
                 "excluded",
                 "verdict",
                 "rating",
