@@ -116,7 +116,7 @@ class Console:
         request, dialogue = desk.request, desk.dialogue
         if request is None or dialogue is None:
             return
-        pipeline = await self._board.pipeline(dialogue["domain_id"])
+        pipeline = await self._board.pipeline(dialogue["domain_id"], dialogue["policy_id"])
         seconds_left = request["deadline"] - time.time()
         self._shown, self._shown_kind = request["id"], Kind(request["kind"])
         self._shown_fairly = seconds_left > (request["deadline"] - request["created_at"]) / 2
@@ -140,15 +140,15 @@ class Console:
             await self._send({"type": "set_away", "detail": detail})
 
     async def _send_status(self, desk: seats.Desk) -> None:
-        line = self._board.line
+        taught = [line for line in self._board.lines.values() if line.teaching.heuristic]
         status = {
             "type": "status",
             "seat": self._seat,
             "on_duty": desk.on_duty,
             "holding": desk.holding,
             "teachers_on_duty": self._board.teachers_on_duty,
-            "budget": line.budget,
-            "budget_used": line.budget_used,
+            "budget": sum(line.budget for line in taught),
+            "budget_used": sum(line.budget_used for line in taught),
             "policy_version": self._board.version,
         }
         if status != self._status:

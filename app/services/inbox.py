@@ -38,9 +38,9 @@ def _fold(text: str) -> str:
     return " ".join(text.casefold().split()).strip(".!? ")[:LONGEST_KEY]
 
 
-def list_unclear(connection: Connection, line_id: int, signature: str) -> list[View]:
+def list_unclear(connection: Connection, line_ids: list[int], signature: str) -> list[View]:
     """The most often said first. Corrected words return if they are still unclear later."""
-    waiting = turns.c.unclear.is_not(None) & (turns.c.policy_id == line_id)
+    waiting = turns.c.unclear.is_not(None) & turns.c.policy_id.in_(line_ids)
     recent = select(*turns.c["id", "unclear"]).where(waiting).order_by(turns.c.id.desc())
     latest = recent.limit(RECENT).subquery()
     groups = (
@@ -111,7 +111,7 @@ def correct(
     check_user_acts(domain, acts)
     text = _words(connection, dialogue_id, number)
     context = _context(connection, dialogue_id, number)[1]
-    return _add(connection, domain, staff_id, text, context, acts)
+    return _add(connection, domain, staff_id, text, context, acts, dialogue_id)
 
 
 def add_synonym(
@@ -174,6 +174,7 @@ def _add(
     text: str,
     context: Acts | None,
     acts: Acts,
+    dialogue_id: str | None = None,
 ) -> int:
     for row in connection.execute(select(corrections).filter_by(signature=domain.signature)).all():
         earlier = None if row.system_acts is None else acts_of(row.system_acts)
@@ -185,6 +186,7 @@ def _add(
         text=text,
         system_acts=context,
         acts=acts,
+        dialogue_id=dialogue_id,
         created_at=time.time(),
     )
     correction_id: int = connection.execute(added.returning(corrections.c.id)).scalar_one()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection, RowMapping, select
 
-from app.db.tables import lessons, turns
+from app.db.tables import dialogues, lessons, turns
 from app.services.lessons import get_turn
 from app.services.records import vector_of
 from app.services.transcripts import get_dialogue, get_turns
@@ -75,7 +75,9 @@ _LESSON_OF_TURN = (lessons.c.dialogue_id == turns.c.dialogue_id) & (lessons.c.tu
 def _asked(connection: Connection, line_id: int) -> list[RowMapping]:
     query = (
         select(*turns.c["dialogue_id", "turn", "features"])
+        .join_from(turns, dialogues)
         .outerjoin(lessons, _LESSON_OF_TURN)
+        .where(dialogues.c.excluded.is_(None))
         .where(turns.c.policy_id == line_id, turns.c.reasons.is_not(None))
         .where(lessons.c.id.is_(None), turns.c.action.is_not(None))
         .order_by(turns.c.id.desc())

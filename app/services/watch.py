@@ -1,8 +1,10 @@
 """Dialogues for a teacher to look in on: those going on now, and those just finished."""
 
+import heapq
 import time
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Column, ColumnElement, Connection, RowMapping, select
 
 from app.db.tables import dialogues, lessons, seats, staff, turns
 from app.services.transcripts import get_dialogue, get_turns
@@ -12,19 +14,23 @@ from policy_core.domain.model import Domain
 LISTED = 25
 
 _WITH_LAST_TURN = select(
-    *dialogues.c["id", "simulated", "ending", "rating", "verdict", "active_at"],
+    *dialogues.c["id", "simulated", "ending", "rating", "verdict", "active_at", "ended_at"],
     *turns.c["turn", "text", "heard", "forecast"],
 ).join_from(
     dialogues, turns, (turns.c.dialogue_id == dialogues.c.id) & (turns.c.turn == dialogues.c.turns)
 )
 
 
-def list_dialogues(connection: Connection, line_id: int, domain: Domain) -> View:
-    of_line = _WITH_LAST_TURN.where(dialogues.c.policy_id == line_id).limit(LISTED)
-    live = of_line.where(dialogues.c.ended_at.is_(None)).order_by(dialogues.c.active_at.desc())
-    finished = of_line.where(dialogues.c.ended_at.is_not(None)).order_by(
-        dialogues.c.ended_at.desc()
-    )
+def list_dialogues(connection: Connection, line_ids: list[int], domain: Domain) -> View:
+    def newest(when: Column[Any], which: ColumnElement[bool]) -> list[RowMapping]:
+        # Arm by arm, so that each query reads only the end of an index.
+        query = _WITH_LAST_TURN.where(which).order_by(when.desc()).limit(LISTED)
+        of_arms = (query.where(dialogues.c.policy_id == line_id) for line_id in line_ids)
+        rows = [row for of_arm in of_arms for row in connection.execute(of_arm).mappings()]
+        return heapq.nlargest(LISTED, rows, key=lambda row: row[when.name])
+
+    live = newest(dialogues.c.active_at, dialogues.c.ended_at.is_(None))
+    finished = newest(dialogues.c.ended_at, dialogues.c.ended_at.is_not(None))
     now = time.time()
     holders = select(seats.c.holding, staff.c.name).join(staff).where(seats.c.lease_until > now)
     held_by = {seat.holding: seat.name for seat in connection.execute(holders)}
@@ -38,9 +44,9 @@ def list_dialogues(connection: Connection, line_id: int, domain: Domain) -> View
                 "held_by": held_by.get(row["id"]),
                 **{key: row[key] for key in ("simulated", "ending", "rating", "verdict")},
             }
-            for row in connection.execute(query).mappings().all()
+            for row in rows
         ]
-        for name, query in (("live", live), ("finished", finished))
+        for name, rows in (("live", live), ("finished", finished))
     }
 
 

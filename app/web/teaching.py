@@ -57,12 +57,13 @@ class Synonym(Body):
 
 
 async def current_pipeline(services: Runtime) -> Pipeline:
-    return await services.board.pipeline(services.board.line.domain_id)
+    line = services.board.line
+    return await services.board.pipeline(line.domain_id, line.id)
 
 
 async def _pipeline_of(services: Runtime, dialogue_id: str) -> Pipeline:
     dialogue = await services.database.read(get_dialogue, dialogue_id)
-    return await services.board.pipeline(dialogue["domain_id"])
+    return await services.board.pipeline(dialogue["domain_id"], dialogue["policy_id"])
 
 
 async def _turn_view(services: Runtime, key: review.TurnKey) -> Json:
@@ -76,13 +77,15 @@ async def review_queue(
     _: Teacher,
     skip: Annotated[list[str] | None, Query(max_length=200, description="DIALOGUE:TURN")] = None,
 ) -> Json:
-    line = services.board.line
-    skipped = set(skip or ())
-    question, waiting = await services.database.read(review.next_question, line.id, skipped)
+    skipped, read = set(skip or ()), services.database.read
+    arms = [line for line in services.board.lines.values() if line.budget_used < line.budget]
+    queues = [await read(review.next_question, line.id, skipped) for line in arms]
+    question, _longest = max(queues, key=lambda queue: queue[1], default=(None, 0))
+    answer = {"waiting": sum(waiting for _, waiting in queues), "budget_spent": not arms}
     if question is None:
-        return {"waiting": 0, "request": None}
+        return answer | {"request": None}
     view = await _turn_view(services, question.turn)
-    return {"waiting": waiting, "request": view | {"alike": question.alike}}
+    return answer | {"request": view | {"alike": question.alike}}
 
 
 @router.post("/lessons")
@@ -108,7 +111,7 @@ async def undo_lesson(services: Services, member: Teacher, lesson_id: Id) -> Non
 @router.get("/dialogues")
 async def list_dialogues(services: Services, _: Teacher) -> Json:
     domain = (await current_pipeline(services)).domain
-    return await services.database.read(watch.list_dialogues, services.board.line.id, domain)
+    return await services.database.read(watch.list_dialogues, list(services.board.lines), domain)
 
 
 @router.get("/dialogues/{dialogue_id}")
@@ -133,7 +136,7 @@ async def give_verdict(
 async def read_inbox(services: Services, _: Teacher) -> Json:
     line, read = services.board.line, services.database.read
     return {
-        "unclear": await read(inbox.list_unclear, line.id, line.signature),
+        "unclear": await read(inbox.list_unclear, list(services.board.lines), line.signature),
         "corrections": await read(inbox.list_corrections, line.signature),
         "fitting": await read(inbox.corrections_stamp, line.signature) != line.parser_stamp,
     }

@@ -1,206 +1,27 @@
-// The chat page. The service holds the dialogue; this tab keeps only its token and unsent words.
+// The chat page.
 
-import { Link, call, root } from "./api.js";
-import { bubble, byId, remember } from "./dom.js";
+import { call, root } from "./api.js";
+import { converse } from "./conversation.js";
+import { byId, remember } from "./dom.js";
 
-const KEY = `companion-chat${root}`;
-const SILENCE_MS = 8000;
-const WHY = {
-  turn_limit: "This chat has reached its length limit.",
-  abandoned: "This chat was closed after a long pause.",
-  our_fault: "Something went wrong on our side. Sorry.",
-};
+const DIALOGUE = `companion-chat${root}`;
+const PARTICIPANT = `companion-participant${root}`;
 
-let dialogue = remember(KEY); // {id, token, unanswered: [text, …]}
-let link = null;
-let ready = false;
-let lastTurn = 0;
-let watchdog = null;
-const unansweredBubbles = [];
-
-const save = () => remember(KEY, dialogue);
-
-function show(panel) {
-  for (const id of ["composer", "rating", "thanks"]) byId(id).hidden = id !== panel;
-  byId("end").hidden = panel !== "composer" || !dialogue;
-  byId({ composer: "message", rating: "question", thanks: "again" }[panel]).focus();
-  scrollToEnd();
+/** A random secret that keeps this browser on one arm. */
+function participant() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  const fresh = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const secret = remember(PARTICIPANT, undefined, "localStorage") ?? fresh;
+  remember(PARTICIPANT, secret, "localStorage");
+  return secret;
 }
 
-function scrollToEnd() {
-  byId("scroller").scrollTop = byId("scroller").scrollHeight;
-}
-
-function setState(text) {
-  byId("state").textContent = text;
-  scrollToEnd();
-}
-
-function complain(text) {
-  byId("problem").textContent = text;
-  byId("problem").hidden = !text;
-}
-
-function addUnanswered(text) {
-  unansweredBubbles.push(byId("log").appendChild(bubble("user", text)));
-  byId("examples").hidden = true;
-  scrollToEnd();
-}
-
-/** Hand unanswered words back to the box, so that nothing typed is lost. */
-function withdrawUnanswered() {
-  byId("message").value ||= dialogue.unanswered.join(" ");
-  dialogue.unanswered = [];
-  for (const element of unansweredBubbles.splice(0)) element.remove();
-  save();
-  setState("");
-}
-
-function expectAnswerWithin(ms) {
-  clearTimeout(watchdog);
-  watchdog = setTimeout(() => link.reconnect(), ms);
-}
-
-/** Turns go one at a time. Sending one again is safe: its number gets the stored answer. */
-function sendNext() {
-  if (!dialogue.unanswered.length) return setState("");
-  if (!ready) return;
-  dialogue.sentAs = lastTurn + 1;
-  save();
-  link.send({ type: "turn", turn: dialogue.sentAs, text: dialogue.unanswered[0] });
-  setState("Thinking…");
-  expectAnswerWithin(SILENCE_MS);
-}
-
-function showReply(frame) {
-  if (frame.turn <= lastTurn) return;
-  lastTurn = frame.turn;
-  byId("examples").hidden = true;
-  if (frame.turn === dialogue.sentAs && frame.text === dialogue.unanswered[0]) {
-    dialogue.unanswered.shift();
-    dialogue.sentAs = null;
-    save();
-    unansweredBubbles.shift();
-  } else {
-    byId("log").insertBefore(bubble("user", frame.text ?? "…"), unansweredBubbles[0] ?? null);
-  }
-  const reply = bubble(frame.from_person ? "person" : "bot", frame.reply.text);
-  byId("log").insertBefore(reply, unansweredBubbles[0] ?? null);
-  for (const chip of document.querySelectorAll("[data-slot]")) {
-    const words = frame.understood_in_words[chip.dataset.slot];
-    chip.hidden = words === undefined;
-    chip.querySelector("b").textContent = words ?? "";
-  }
-  byId("understood").hidden = !Object.keys(frame.understood).length;
-  if (!ready) return;
-  if (frame.ended) link.reconnect();
-  else sendNext();
-}
-
-function finish({ ending, feedback }) {
-  link.close();
-  link = null;
-  withdrawUnanswered();
-  byId("why").textContent = WHY[ending] ?? "";
-  byId("why").hidden = !WHY[ending];
-  byId("back").textContent = "Skip";
-  byId("back").onclick = startOver;
-  show(feedback === null ? "rating" : "thanks");
-}
-
-function onFrame(frame) {
-  clearTimeout(watchdog);
-  if (frame.type === "reply") {
-    showReply(frame);
-  } else if (frame.type === "ready") {
-    ready = true;
-    if (frame.ended) finish(frame);
-    else sendNext();
-  } else if (frame.type === "waiting") {
-    setState(frame.taken_over ? "A colleague is writing to you…" : "Checking with a colleague…");
-    expectAnswerWithin(1000 * frame.seconds + SILENCE_MS);
-  } else if (frame.type === "error") {
-    if (["ended", "out_of_order", "our_fault"].includes(frame.error)) return link.reconnect();
-    if (frame.status === 503) return expectAnswerWithin(2000);
-    complain(frame.detail);
-    withdrawUnanswered();
-  }
-}
-
-function connect() {
-  link = new Link(`/ws/dialogues/${dialogue.id}`, {
-    hello() {
-      ready = false;
-      return { token: dialogue.token, after: lastTurn };
-    },
-    onFrame,
-    onDown(forGood) {
-      ready = false;
-      if (forGood) startOver();
-      else setState("Reconnecting…");
-    },
-  });
-  byId("end").hidden = false;
-}
-
-function startOver() {
-  remember(KEY, null);
-  location.reload();
-}
-
-let starting = null;
-
-async function say(text) {
-  complain("");
-  if (!dialogue) {
-    try {
-      const { id, token } = await (starting ??= call("POST", "/api/dialogues", {}));
-      dialogue ??= { id, token, unanswered: [] };
-      if (!link) connect();
-    } catch (error) {
-      starting = null;
-      byId("message").value ||= text;
-      return complain(error.message);
-    }
-  }
-  dialogue.unanswered.push(text);
-  save();
-  addUnanswered(text);
-  if (dialogue.unanswered.length === 1) sendNext();
-}
-
-async function rate(success) {
-  complain("");
-  try {
-    await call("POST", `/api/dialogues/${dialogue.id}/feedback`, { success }, dialogue.token);
-  } catch (error) {
-    if (error.status !== 409) return complain(error.message);
-  }
-  clearTimeout(watchdog);
-  link?.close();
-  link = null;
-  setState("");
-  show("thanks");
-}
-
-byId("composer").onsubmit = (event) => {
-  event.preventDefault();
-  const text = byId("message").value.toWellFormed().trim();
-  byId("message").value = "";
-  if (text) say(text);
-};
-for (const example of byId("examples").children) {
-  example.onclick = () => say(example.textContent).then(() => byId("message").focus());
-}
-byId("end").onclick = () => show("rating");
-byId("back").onclick = () => show("composer");
-byId("yes").onclick = () => rate(true);
-byId("no").onclick = () => rate(false);
-byId("again").onclick = startOver;
-document.addEventListener("visibilitychange", () => document.hidden || link?.reconnect());
-addEventListener("online", () => link?.reconnect());
-
-if (dialogue) {
-  dialogue.unanswered.forEach(addUnanswered);
-  connect();
-}
+converse({
+  saved: remember(DIALOGUE),
+  save: (dialogue) => remember(DIALOGUE, dialogue),
+  start: () => call("POST", "/api/dialogues", { participant: participant() }),
+  onRated({ participant_id: id }) {
+    byId("receipt").textContent = `To have your chats deleted, quote ${id} to whoever runs this.`;
+    byId("receipt").hidden = false;
+  },
+});

@@ -30,11 +30,17 @@ export function bubble(speaker, text) {
   return h(`p.bubble.${speaker === "person" ? "bot.person" : speaker}`, null, who, text);
 }
 
-/** Remembered for this tab. A browser that refuses storage just forgets on reload. */
-export function remember(key, value) {
+/**
+ * Read a value, or with two arguments write it. It is kept in the tab's history too, because a
+ * browser may refuse all storage to a frame, and a reload must still find it.
+ */
+export function remember(key, value, storage = "sessionStorage") {
+  const reading = value === undefined;
+  if (!reading) history.replaceState({ ...history.state, [key]: value }, "");
+  else if (history.state?.[key] !== undefined) return history.state[key];
   try {
-    if (value === undefined) return JSON.parse(sessionStorage.getItem(key));
-    sessionStorage.setItem(key, JSON.stringify(value));
+    if (reading) return JSON.parse(window[storage].getItem(key));
+    window[storage].setItem(key, JSON.stringify(value));
   } catch {}
   return null;
 }

@@ -50,6 +50,9 @@ export const review = {
   draw() {
     if (!queue) return notLoaded(failure, reload);
     const view = queue.request;
+    if (queue.budget_spent) {
+      return emptyState("The budget is spent", "An admin can add to it. The requests will keep.");
+    }
     if (!view) {
       const text = "Requests that nobody answered in time collect here, the most useful first.";
       return emptyState("Nothing to review", text);
