@@ -6,12 +6,18 @@ from app.services.refusals import TooLarge
 
 LARGEST_BODY = 128 * 1024
 
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+
+def content_policy(frame_ancestors: str = "'none'") -> str:
+    """A page that other sites may frame sends this itself, naming them."""
+    return (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        f"frame-ancestors {frame_ancestors}"
+    )
+
+
 _HEADERS = [
-    (b"content-security-policy", _POLICY.encode()),
+    (b"content-security-policy", content_policy().encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
 ]
@@ -28,10 +34,11 @@ class SecurityHeaders:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                own = {name for name, _ in message["headers"]}
                 # Static files have an ETag, and are checked each time so an upgrade shows at once.
-                is_file = any(name == b"etag" for name, _ in message["headers"])
-                caching = (b"cache-control", b"no-cache" if is_file else b"no-store")
-                message["headers"] = [*message["headers"], *_HEADERS, caching]
+                caching = (b"cache-control", b"no-cache" if b"etag" in own else b"no-store")
+                missing = [header for header in (*_HEADERS, caching) if header[0] not in own]
+                message["headers"] = [*message["headers"], *missing]
             await send(message)
 
         await self.app(scope, receive, send_with_headers if scope["type"] == "http" else send)
