@@ -23,7 +23,7 @@ from app.services.transcripts import SUCCESS
 LOOK_EVERY = 5  # Ratings.
 DIALOGUES_WEIGHED = 1000
 FEWEST_BEFORE = 20
-EVIDENCE = 10.5  # The log of the likelihood ratio. It is high because we look again and again.
+EVIDENCE = 12.0  # The log of the likelihood ratio. It is high because we look again and again.
 SMALLEST_FALL = 0.12
 DOUBT = 4.0  # Any earlier change of version with this much less evidence may be the real one.
 CROWD = 40  # Of this many ratings in a row, one participant may give only a few.
