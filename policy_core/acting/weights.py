@@ -21,6 +21,14 @@ from policy_core.acting.network import (
     Precedents,
     fresh_network,
 )
+from policy_core.acting.posterior import (
+    GREEDY,
+    Exploring,
+    Posterior,
+    SamplingPolicy,
+    from_tensors,
+    to_tensors,
+)
 from policy_core.acting.rules import RulePolicy
 from policy_core.errors import InputError
 from policy_core.tracking.actions import ActionSpace
@@ -59,10 +67,36 @@ def unpacked(packed: bytes, what: str) -> Iterator[tuple[Tensors, dict[str, Any]
 
 def dump_weights(network: Network, conduct: Conduct, precedents: Precedents | None = None) -> bytes:
     tensors: Tensors = dict(zip(ARRAY_NAMES, network.arrays, strict=True))
-    if precedents is not None:
-        tensors["precedents.features"] = precedents.features.astype(np.float16)
-        tensors["precedents.actions"] = precedents.actions
-    return pack(tensors, {"conduct": asdict(conduct)})
+    return pack(tensors | _dump_precedents(precedents), {"conduct": asdict(conduct)})
+
+
+def dump_posterior(
+    posterior: Posterior, exploring: Exploring, precedents: Precedents | None = None
+) -> bytes:
+    tensors, facts = to_tensors(posterior)
+    return pack(tensors | _dump_precedents(precedents), facts | {"exploring": asdict(exploring)})
+
+
+def _dump_precedents(precedents: Precedents | None) -> Tensors:
+    if precedents is None:
+        return {}
+    states = precedents.features.astype(np.float16)
+    return {"precedents.features": states, "precedents.actions": precedents.actions}
+
+
+def _load_precedents(tensors: Tensors, actions: ActionSpace) -> Precedents | None:
+    if "precedents.actions" not in tensors:
+        return None
+    taught = tensors["precedents.actions"]
+    if not np.isin(taught, range(len(actions))).all():
+        raise ValueError("it names an action that does not exist")
+    states = tensors["precedents.features"].reshape(len(taught), feature_count(actions))
+    return Precedents(states.astype(np.float32), taught)
+
+
+def _check_sizes(inputs: int, outputs: int, actions: ActionSpace) -> None:
+    if (inputs, outputs) != (feature_count(actions), len(actions)):
+        raise InputError("The policy was made for a domain with other search slots.")
 
 
 class SchemeKind(Protocol):
@@ -87,21 +121,20 @@ def starting_weights(
 
 def load_policy(
     weights: bytes, actions: ActionSpace, random: Random, greedy: bool = False
-) -> NetworkPolicy:
+) -> NetworkPolicy | SamplingPolicy:
     """The policy that these weights describe. A greedy one never explores."""
     with unpacked(weights, "policy") as (tensors, facts):
-        network = Network(tuple(tensors[name].astype(np.float32) for name in ARRAY_NAMES))
         inputs = feature_count(actions)
-        if (len(network.arrays[0]), network.action_count) != (inputs, len(actions)):
-            raise InputError("The policy was made for a domain with other search slots.")
+        if "kernel" in facts:
+            posterior = from_tensors(tensors, facts)
+            _check_sizes(posterior.mean.centres.shape[1], len(posterior.covariances), actions)
+            posterior.at(np.zeros(inputs, np.float32), [0])  # Fails unless the parts fit together.
+            exploring = GREEDY if greedy else Exploring(**facts["exploring"])
+            return SamplingPolicy(posterior, exploring, random, _load_precedents(tensors, actions))
+        network = Network(tuple(tensors[name].astype(np.float32) for name in ARRAY_NAMES))
+        _check_sizes(len(network.arrays[0]), network.action_count, actions)
         conduct = Conduct(**facts["conduct"])
-        precedents = None
-        if "precedents.actions" in tensors:
-            taught = tensors["precedents.actions"]
-            if not np.isin(taught, range(len(actions))).all():
-                raise ValueError("it names an action that does not exist")
-            states = tensors["precedents.features"].reshape(len(taught), inputs)
-            precedents = Precedents(states.astype(np.float32), taught)
+        precedents = _load_precedents(tensors, actions)
         network.values(np.zeros(inputs, np.float32))  # Fails unless the layers fit together.
     if greedy:
         conduct = replace(conduct, exploration=0.0)

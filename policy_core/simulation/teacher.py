@@ -3,7 +3,6 @@
 from pathlib import Path
 from random import Random
 
-from policy_core.acting.network import NetworkPolicy
 from policy_core.acting.policy import Decision, Observation, Policy
 from policy_core.acting.rules import RulePolicy
 from policy_core.acting.weights import load_policy
@@ -17,7 +16,7 @@ from policy_core.turn import Pending, Pipeline
 TEACHERS = Path(__file__).parent / "teachers"
 
 
-def trained_teacher(actions: ActionSpace, name: str = "paper") -> NetworkPolicy:
+def trained_teacher(actions: ActionSpace, name: str = "paper") -> Policy:
     """A shipped teacher for the bundled domain: the paper's DQN, trained with no teaching."""
     weights = (TEACHERS / f"{name}.safetensors").read_bytes()
     return load_policy(weights, actions, Random(0), greedy=True)

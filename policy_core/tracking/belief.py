@@ -35,6 +35,10 @@ class Belief:
     last_action: int | None = None
     repeats: int = 0
     turn: int = 0
+    # Kept by the HIS tracker: whole goals with their probabilities, likeliest first, and the
+    # values that it has split off for each slot.
+    partitions: list[tuple[dict[str, str], float]] = field(default_factory=list)
+    mentioned: dict[str, list[str]] = field(default_factory=dict)
 
     def understood(self) -> dict[str, str]:
         """Each slot's likeliest value, where that is likelier than its not having been said."""

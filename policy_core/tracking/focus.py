@@ -29,7 +29,7 @@ class FocusTracker:
         self.domain = domain
 
     def update(self, belief: Belief, hypotheses: list[Hypothesis]) -> Belief:
-        heard = self._sum(belief.last_acts, hypotheses)
+        heard = self.sum_up(belief.last_acts, hypotheses)
         if heard.acts.get("restart", 0.0) > LIKELY:
             belief = Belief(
                 last_acts=belief.last_acts, last_action=belief.last_action, turn=belief.turn
@@ -78,7 +78,7 @@ class FocusTracker:
             turn=belief.turn + 1,
         )
 
-    def _sum(self, system_acts: Acts, hypotheses: list[Hypothesis]) -> _Heard:
+    def sum_up(self, system_acts: Acts, hypotheses: list[Hypothesis]) -> _Heard:
         topic, proposed = _under_discussion(system_acts)
         heard = _Heard()
         asked_for_more = any(act.act == "reqmore" for act in system_acts)
