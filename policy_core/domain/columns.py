@@ -1,12 +1,13 @@
 """Works out what a column holds, and writes its cells in the one form that a domain keeps."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from policy_core.domain.english import header_words, known_column
-from policy_core.domain.numbers import NUMBER
+from policy_core.domain.numbers import NUMBER, write_number
 from policy_core.domain.slots import LIST_SEPARATOR, NO, YES, SlotKind, cell_values
 from policy_core.domain.tables import Table
 from policy_core.domain.text import spelling_key
@@ -14,15 +15,17 @@ from policy_core.errors import InputError
 
 MISSING = frozenset(
     {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "#n/a", "nan", "null", "not available"}
-    | {"unknown", "tbc", "tbd"}
+    | {"unknown", "tbc", "tbd", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 )
 YES_NO = dict.fromkeys(["yes", "y", "true", "t", "1", "x", "✓", "✔"], YES)
 YES_NO |= dict.fromkeys(["no", "n", "false", "f", "0", "✗"], NO)
 
 _CODE_WORDS = frozenset(["id", "phone", "telephone", "tel", "zip", "code", "isbn", "fax"])
 _QUANTITY = re.compile(
-    r"([-\u2212]?)([$£€¥]?) ?(-?\d(?:[\d.,]|[ '\u2019](?=\d{3}\b))*|\.\d+) ?([$£€¥%]|[^\W\d_]{1,8})?"
+    r"([-\u2212]?)([$£€¥]?) ?(-?\d(?:[\d.,]|[ '\u2019](?=\d{3}\b))*|\.\d+)"
+    r" ?([$£€¥%]|[^\W\d_]{1,8})?"
 )
+_EXPONENT = re.compile(r"-?\d(\.\d+)?[Ee][+-]\d\d?")
 _GROUPED = {
     ".": re.compile(r"-?(\d*|[1-9]\d{0,2}(,\d\d)*(,\d{3})+)(\.\d+)?"),
     ",": re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"),
@@ -63,8 +66,12 @@ def read_column(table: Table, place: int, name: str) -> Column:
 
 def settle_kind(column: Column, table: Table, kind: SlotKind | None, decimal: str | None) -> None:
     """Give the column the kind that was asked for, or the one that its cells show."""
+    if kind is SlotKind.NUMBER or (kind is None and not _is_code(column)):
+        column.rewrite(
+            {c: write_number(float(c)) for c in set(column.cells) if _EXPONENT.fullmatch(c)}
+        )
     distinct = dict.fromkeys(filter(None, column.cells))
-    if kind is SlotKind.YESNO or (kind is None and _is_yes_no(column, distinct)):
+    if kind is SlotKind.YESNO or (kind is None and _is_yes_no(distinct)):
         make_yes_no(column, table)
     elif kind is SlotKind.NUMBER or (kind is None and _is_quantity(column, table, distinct)):
         make_numbers(column, table, decimal)
@@ -102,7 +109,7 @@ def make_numbers(column: Column, table: Table, decimal: str | None) -> None:
         found = _QUANTITY.fullmatch(cell)
         if found is None:
             raise _bad_cell(column, table, cell, "is not a number")
-        digits[cell] = "-" * bool(found[1]) + re.sub("[ '\u2019]", "", found[3])
+        digits[cell] = "-" * bool(found[1]) + _digits(found)
         if unit := found[2] or found[4]:
             units.setdefault(unit.lower().removesuffix("s"), unit)
             if len(units) > 1:
@@ -123,6 +130,10 @@ def make_numbers(column: Column, table: Table, decimal: str | None) -> None:
     column.rewrite(plain)
 
 
+def _digits(quantity: re.Match[str]) -> str:
+    return re.sub("[ '\u2019]", "", unicodedata.normalize("NFKC", quantity[3]))
+
+
 def _bad_cell(column: Column, table: Table, cell: str, fault: str) -> InputError:
     place = table.place(column.cells.index(cell))
     return InputError(f"{place}, column {column.header!r}: {cell[:40]!r} {fault}")
@@ -131,34 +142,41 @@ def _bad_cell(column: Column, table: Table, cell: str, fault: str) -> InputError
 def _decimal_mark(column: Column, table: Table, digits: dict[str, str]) -> str:
     fits = {mark: all(map(form.fullmatch, digits.values())) for mark, form in _GROUPED.items()}
     dotted = next((cell for cell, number in digits.items() if "." in number), None)
-    if all(fits.values()) and dotted and not table.typed:
-        fault = "could be thousands or a decimal; say which with --decimal . or --decimal ,"
+    if all(fits.values()) and dotted and dotted not in table.stored_numbers:
+        fault = "could be thousands or a decimal; write it another way, or import with --decimal"
         raise _bad_cell(column, table, dotted, fault)
     if all(fits.values()) and (comma := next((c for c in digits if "," in c), None)):
         table.notes.append(f"Read {comma!r} in {column.header!r} as thousands (see --decimal).")
     return "," if fits[","] and not fits["."] else "."
 
 
-def _is_yes_no(column: Column, distinct: Iterable[str]) -> bool:
+def _is_yes_no(distinct: Iterable[str]) -> bool:
     seen = {cell.lower() for cell in distinct}
     # A column of nothing but 1, or F, is more likely a count or a letter.
     lone = len(seen) == 1 and seen <= {"1", "0", "f", "t", "n"}
-    return bool(seen) and seen <= YES_NO.keys() and not lone
+    letters = "x" in seen and bool(seen & {"y", "t", "f"})
+    return bool(seen) and seen <= YES_NO.keys() and not (lone or letters)
+
+
+def _is_code(column: Column) -> bool:
+    """Whether its digits are a label, such as a phone number, and no quantity."""
+    return bool(
+        known_column(column.name).get("code") or _CODE_WORDS & set(header_words(column.name))
+    )
 
 
 def _is_quantity(column: Column, table: Table, distinct: Mapping[str, None]) -> bool:
-    if known_column(column.name).get("code") or _CODE_WORDS & set(header_words(column.name)):
+    if _is_code(column):
+        if rounded := next(filter(_EXPONENT.fullmatch, distinct), None):
+            fault = "has lost its digits in a spreadsheet; format that column as text"
+            table.notes.append(f"{_bad_cell(column, table, rounded, fault)}.")
         return False
     found = {cell: _QUANTITY.fullmatch(cell) for cell in distinct}
     numbers = [match for match in found.values() if match]
-    if not numbers or any(
-        re.match(r"0\d|\d{10}|.*\..*\..{1,2}$|.*\.\d{4}\.", m[3]) for m in numbers
-    ):
+    written = [_digits(match) for match in numbers]
+    if not numbers or any(re.match(r"0\d|\d{10}", digits) for digits in written):
         return False
-    if not any(
-        all(_GROUPED[mark].fullmatch(re.sub("[ '\u2019]", "", m[3])) for m in numbers)
-        for mark in _GROUPED
-    ):
+    if not any(all(map(form.fullmatch, written)) for form in _GROUPED.values()):
         return False
     units = {(m[2] or m[4]).lower().removesuffix("s") for m in numbers if m[2] or m[4]}
     if len(units) > 1 or units & {"am", "pm"}:

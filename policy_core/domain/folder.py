@@ -147,14 +147,17 @@ def _as_typed(cell: str) -> str:
 def _slot(place: str, entry: dict[str, Any], column: Column, table: Table, searched: bool) -> Slot:
     if entry.get("kind", "text") not in list(SlotKind):
         raise InputError(f"{place}: kind must be one of {', '.join(SlotKind)}")
-    table.typed = True  # In this file a point always comes before decimals.
-    settle_kind(column, table, SlotKind(entry.get("kind", "text")), None)
+    # A spreadsheet that saves with semicolons may also write a thousand as "1.000".
+    decimal = "." if table.separator == "," and not any("," in c for c in column.cells) else None
+    settle_kind(column, table, SlotKind(entry.get("kind", "text")), decimal)
     if searched and column.kind in (SlotKind.TEXT, SlotKind.LIST):
         merge_spellings(column)
     values = search_values(column, entry.get("other_values", ()), place) if searched else ()
     unit = entry.get("unit", column.unit)
     slot = default_slot(column.name, column.kind, values, entry.get("label"), unit)
-    wording = {key: entry[key] for key in _WORDING if key in entry}
+    wording: dict[str, Any] = {
+        key: " ".join(entry[key].split()) for key in _WORDING if key in entry
+    }
     for key, text in wording.items():
         needed = {"{value}"} if key != "ask" and column.kind is not SlotKind.YESNO else set()
         blanks = set(re.findall(r"\{[^{}]*\}", text))

@@ -1,5 +1,6 @@
 """Turns a user's table into a domain folder, and says what it decided."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,8 @@ from policy_core.errors import InputError
 MOST_GUESSED_SLOTS = 12
 MOST_GUESSED_VALUES = 1000
 SMALL_TABLE = 12
+
+_DATE = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b")
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ def import_table(
     if choices.decimal not in (None, ".", ","):
         raise InputError("--decimal takes . or ,")
     table = read_table(path, choices.sheet, choices.header_row)
+    _drop_footer(table)
     ontology = read_ontology(ontology_path) if ontology_path else None
     columns = _columns(table)
 
@@ -117,6 +121,13 @@ def import_table(
     )
     unused = [c.header for c in columns if c not in (naming, *search, *info)]
     return Imported(load_domain(out), naming.header, unused, table.notes)
+
+
+def _drop_footer(table: Table) -> None:
+    """A lone cell at the foot of a wide table is a source or a date, not a thing."""
+    while len(table.headers) > 3 and len(table.rows) > 1 and sum(map(bool, table.rows[-1])) == 1:
+        text, number = "".join(table.rows.pop()), table.numbers.pop()
+        table.notes.append(f"Left out {text[:40]!r} in {table.counted_in} {number} as a footnote.")
 
 
 def _columns(table: Table) -> list[Column]:
@@ -209,7 +220,7 @@ def _is_searchable(column: Column) -> bool:
         return False
     if column.kind in (SlotKind.NUMBER, SlotKind.YESNO):
         return column.name not in ("lat", "lon", "lng", "latitude", "longitude")
-    if {"time", "date"} & set(header_words(column.name)):
+    if {"time", "date"} & set(header_words(column.name)) or all(map(_DATE.search, counts)):
         return False
     distinct = len({spelling_key(value) for value in counts})
     short = sum(len(value.split()) <= 4 and len(value) <= 40 for value in counts)

@@ -8,7 +8,7 @@ import re
 import sqlite3
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
@@ -25,9 +25,16 @@ LONGEST_CELL = 10_000
 ROWS_SEARCHED_FOR_HEADER = 30
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_INVISIBLE = re.compile(
+    "\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
+)
 
 Numbered = Iterable[tuple[int, Sequence[str]]]
+
+
+class _Number(str):
+    """The text of a cell that the file holds as a number."""
 
 
 @dataclass
@@ -38,7 +45,8 @@ class Table:
     numbers: list[int]  # Where each row is in the file.
     counted_in: str = "line"
     name: str = ""  # Of the sheet or database table.
-    typed: bool = False  # Numbers were stored as numbers, so "1.250" is not a thousand.
+    separator: str = ""
+    stored_numbers: Container[str] = ()  # Cells that were not text, so "1.125" is no thousand.
     notes: list[str] = field(default_factory=list)
 
     def place(self, row: int) -> str:
@@ -54,7 +62,12 @@ def read_table(path: Path, sheet: str | None = None, header_row: int | None = No
     text = decode(path, data)
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\s*\[?\s*\{", text):
         return _read_json(path, text, sheet)
-    return _under_header(path, _csv_rows(path, text), "line", header_row)
+    declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)
+    text = text[declared.end() :] if declared else text
+    separator = declared[1] if declared else max(",;\t|", key=lambda s: _regularity(text, s))
+    table = _under_header(path, _csv_rows(path, text, separator), "line", header_row)
+    table.separator = separator
+    return table
 
 
 def read_bytes(path: Path) -> bytes:
@@ -78,7 +91,7 @@ def decode(path: Path, data: bytes) -> str:
 def parse_json(path: Path, text: str) -> Any:
     """Numbers stay as they were written."""
     try:
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        return json.loads(text, parse_int=str, parse_float=_Number, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path}, {place}: broken JSON: {error.msg}") from error
@@ -107,6 +120,7 @@ def _under_header(path: Path, numbered: Numbered, counted_in: str, header_row: i
     start = 0 if header_row is not None else _find_header([cells for _, cells in filled])
     (header_number, headers), body = filled[start], filled[start + 1 :]
     body = [(number, cells) for number, cells in body if cells != headers]
+    total = body.pop()[0] if body and _TOTAL.fullmatch(next(filter(None, body[-1][1]))) else None
     if not body:
         raise InputError(
             f"{path}, {counted_in} {header_number}: there are no rows under the header"
@@ -128,6 +142,8 @@ def _under_header(path: Path, numbered: Numbered, counted_in: str, header_row: i
         raise InputError(f"{path}: the table is over the limit of {MOST_COLUMNS} columns")
     rows = [[cells[column] for column in kept] for _, cells in body]
     table = Table(path, [headers[c] for c in kept], rows, [n for n, _ in body], counted_in)
+    if total:
+        table.notes.append(f"Left out the totals in {counted_in} {total}.")
     if start:
         table.notes.append(f"Took {counted_in} {header_number} as the header.")
     return table
@@ -140,10 +156,7 @@ def _find_header(rows: list[list[str]]) -> int:
     return next(place for place, count in enumerate(counts) if count > 0.7 * usual)
 
 
-def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
-    declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)
-    text = text[declared.end() :] if declared else text
-    separator = declared[1] if declared else max(",;\t|", key=lambda s: _regularity(text, s))
+def _csv_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     # The strict reader refuses padding after a closing quote, which people do type.
     gap = re.escape(separator)
     text = re.sub(rf'(?<=[^"{gap}]") +(?={gap}|\r|\n|$)', "", text) if '" ' in text else text
@@ -175,7 +188,7 @@ def _cell_text(cell: object) -> str:
         case bool():
             return "yes" if cell else "no"
         case float():
-            return write_number(cell)
+            return _Number(write_number(cell))
         case datetime.datetime():
             return cell.isoformat(" ", "minutes").removesuffix(" 00:00")
         case datetime.time():
@@ -184,7 +197,7 @@ def _cell_text(cell: object) -> str:
             return "; ".join(map(_cell_text, cell))
         case dict():
             return ", ".join(f"{key} {_cell_text(part)}" for key, part in cell.items())
-    return str(cell)
+    return cell if isinstance(cell, str) else str(cell)
 
 
 def _choose(path: Path, sizes: dict[str, int], wanted: str | None) -> tuple[str, list[str]]:
@@ -198,8 +211,9 @@ def _choose(path: Path, sizes: dict[str, int], wanted: str | None) -> tuple[str,
     return name, [f"Read {name!r}, the largest of: {', '.join(sizes)}."] * chosen
 
 
-def _typed(table: Table, name: str, notes: list[str]) -> Table:
-    table.name, table.typed, table.notes = name, True, notes + table.notes
+def _typed(table: Table, rows: list[list[str]], name: str, notes: list[str]) -> Table:
+    table.stored_numbers = {cell for row in rows for cell in row if isinstance(cell, _Number)}
+    table.name, table.notes = name, notes + table.notes
     return table
 
 
@@ -220,26 +234,33 @@ def _read_sqlite(path: Path, wanted: str | None) -> Table:
             rows += ([_cell_text(cell) for cell in row] for row in cursor)
     except sqlite3.Error as error:
         raise InputError(f"{path}: the database cannot be read: {error}") from error
-    return _typed(_under_header(path, enumerate(rows), "row", 0), name, notes)
+    return _typed(_under_header(path, enumerate(rows), "row", 0), rows, name, notes)
 
 
 def _read_workbook(path: Path, data: bytes, wanted: str | None, header_row: int | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = b"opendocument" not in data[:200]
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=merges)
+                for name in book.sheet_names
+            }
             sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
             name, notes = _choose(path, sizes, wanted)
             cells = sheets[name].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path}: the workbook cannot be read: {error}") from error
     rows = [[_cell_text(cell) for cell in row] for row in cells]
+    for (top, column), (bottom, _) in sheets[name].merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:  # A cell merged downwards holds for each row.
+            row[column : column + 1] = rows[top][column : column + 1]
     for column, digits in _padded_columns(data, name).items():
         for row in rows:
             if column < len(row) and row[column].isdigit():
                 row[column] = row[column].zfill(digits)
-    return _typed(_under_header(path, enumerate(rows, 1), "row", header_row), name, notes)
+    return _typed(_under_header(path, enumerate(rows, 1), "row", header_row), rows, name, notes)
 
 
 def _padded_columns(data: bytes, sheet: str) -> dict[int, int]:
@@ -281,4 +302,4 @@ def _read_json(path: Path, text: str, wanted: str | None) -> Table:
         rows = [headers, *([_cell_text(record.get(key)) for key in headers] for record in records)]
     except RecursionError as error:
         raise InputError(f"{path}: the JSON is nested too deeply") from error
-    return _typed(_under_header(path, enumerate(rows), "record", 0), name, notes)
+    return _typed(_under_header(path, enumerate(rows), "record", 0), rows, name, notes)

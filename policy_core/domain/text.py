@@ -7,6 +7,7 @@ PUNCTUATION = frozenset(",.?!;")
 
 _DROPPED = re.compile("[\u0300-\u036f'`\u2018\u2019\u02bc]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
+_DASH = re.compile(r"(?<!\d) [-\u2013]+(?= )|\u2014|\n")
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[$£€¥]+|[+#★]+|[<>]=?|[,.?!;%]")
 
 
@@ -19,7 +20,7 @@ def fold(text: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Words, numbers, signs and punctuation. "8GB" and "8 gb" give the same two tokens."""
-    return _TOKEN.findall(fold(text).replace("&", " and "))
+    return _TOKEN.findall(_DASH.sub(",", fold(text).replace("&", " and ")))
 
 
 def words(text: str) -> list[str]:
@@ -27,8 +28,8 @@ def words(text: str) -> list[str]:
 
 
 def spelling_key(value: str) -> str:
-    """Equal for values that differ only in case, accents or spacing."""
-    return "".join(fold(value).split())
+    """Equal for values that differ only in case, accents, spacing or a full stop."""
+    return "".join(fold(value).split()).removesuffix(".")
 
 
 def plural(noun: str) -> str:

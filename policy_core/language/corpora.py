@@ -5,7 +5,7 @@ import math
 import tarfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -81,7 +81,7 @@ class _Names:
 
 
 def _woz(names: _Names, entry: dict[str, Any]) -> Dialogue:
-    turns = []
+    turns: list[Example] = []
     for turn in entry["dialogue"]:
         system_acts = tuple(
             Act("request", names.slot(act))
@@ -99,9 +99,13 @@ def _woz(names: _Names, entry: dict[str, Any]) -> Dialogue:
         goal = dict(names.pair(*pair) for state in informs for pair in state["slots"])
         system_acts = system_acts if turns else (Act("welcomemsg"),)
         said = (Transcript(turn["transcript"].strip()),)
-        turns.append(Example(said, system_acts, acts, goal, all_acts=False))
+        turns.append(Example(said, system_acts, acts, goal, _goal_so_far(turns), all_acts=False))
     number = entry["dialogue_idx"]
     return Dialogue(int(number) if number.isdigit() else number, turns)
+
+
+def _goal_so_far(turns: list[Example]) -> Mapping[str, str]:
+    return (turns[-1].goal or {}) if turns else {}
 
 
 def _dstc2_calls(path: Path) -> dict[str, dict[str, bytes]]:
@@ -123,7 +127,7 @@ def _dstc2_calls(path: Path) -> dict[str, dict[str, bytes]]:
 
 
 def _dstc2(names: _Names, log: dict[str, Any], label: dict[str, Any]) -> Dialogue:
-    turns = []
+    turns: list[Example] = []
     for logged, labelled in zip(log["turns"], label["turns"], strict=True):
         system_acts = tuple(_dstc2_acts(names, logged["output"]["dialog-acts"]))
         heard = logged["input"]["live"]["asr-hyps"] or [{"asr-hyp": "", "score": 0.0}]
@@ -135,7 +139,7 @@ def _dstc2(names: _Names, log: dict[str, Any], label: dict[str, Any]) -> Dialogu
         )
         acts = _bound(tuple(_dstc2_acts(names, labelled["semantics"]["json"])), system_acts)
         goal = dict(names.pair(*pair) for pair in labelled["goal-labels"].items())
-        turns.append(Example(said, system_acts, acts, goal))
+        turns.append(Example(said, system_acts, acts, goal, _goal_so_far(turns)))
     return Dialogue(log["session-id"], turns)
 
 

@@ -23,14 +23,13 @@ from policy_core.language.mentions import (
     Mention,
     Sentence,
 )
-from policy_core.language.words import CLASSES
+from policy_core.language.words import CLASSES, QUESTIONS
 
 REACH = 7  # Words either side of a mention.
 
 _BREAKS = PUNCTUATION | {"but", "though", "although", "because"}
 _SKELETON = CLASSES | {s: s for s in (VALUE, SLOT, NAMED, THING, ANY, "<V>", "<S>", "and", "but")}
 _SHRUGS = frozenset(["NOT", "SHUN", "CARE", "ANY"])
-_QUESTIONS = ("how ", "where", "what", "when ", "who ", "tell ", "describe")
 
 
 @dataclass(slots=True)
@@ -101,6 +100,8 @@ def gather(
                         features += _own_value_features(mention, meaning.value, around)
                     # Of two mentions of one value, the later is the user's last word on it.
                     values[slot, meaning.value] = features, trust
+        for slot in slots.keys() & context.asked:
+            slots[slot] += _opening_features("asked", sentence)
         for slot in (*context.asked, *own_slots):
             if slot not in slots and slot in domain.slots:
                 slots[slot] = _unnamed_slot_features(domain, slot, sentence, grams, context)
@@ -111,15 +112,26 @@ def gather(
                 features = [*features, slot, *(f"{slot}|{gram}" for gram in grams)]
             found.slots.setdefault(slot, Evidence()).add(rank, weight, features)
     if len(sentences) > 1:
-        _weigh_list(found, context, sentences[0][0], own_slots)
+        _weigh_list(found, context, *sentences[0], own_slots)
     return found
 
 
-def _weigh_list(found: Decisions, context: Context, top: float, own: Collection[str]) -> None:
+def _weigh_list(
+    found: Decisions, context: Context, top: float, best: Sentence, own: Collection[str]
+) -> None:
     """How much of the list agrees on each value, and how much holds a rival."""
-    found.turn.overall = ["list"]
-    for evidence in found.slots.values():
-        evidence.overall = ["list"]
+    shares = [evidence.mass for evidence in found.values.values()]
+    most = _level(max(shares, default=0.0)) // 2
+    found.turn.overall = ["list", f"top {_level(top)}", f"most {most} after {context.kind}"]
+    length, bones = min(len(best.symbols), 5), _skeleton(best.symbols)
+    for slot, evidence in found.slots.items():
+        given = _level(sum(e.mass for (s, _), e in found.values.items() if s == slot)) // 2
+        about = context.about(slot)
+        evidence.overall = [
+            "list",
+            f"list {about} values {given} {most}",
+            f"list {about} {_level(top) // 2}",
+        ]
     for (slot, value), evidence in found.values.items():
         rivals = [e.mass for (s, v), e in found.values.items() if s == slot and v != value]
         share, rival = _level(evidence.mass), _level(max(rivals, default=0.0))
@@ -133,9 +145,14 @@ def _weigh_list(found: Decisions, context: Context, top: float, own: Collection[
             f"rank {min(evidence.first, 5)}",
             f"entries {len(evidence.parts)}",
             f"leads {evidence.mass > max(rivals, default=0.0)} {bool(rivals)}",
+            f"length {length} {about}",
+            f"values {min(len(shares), 5)}",
+            *[f"with {bone}" for bone in bones],
         ]
         if slot in own:
             evidence.overall += [f"share {share // 3} {slot}={value}", f"share {share // 2} {slot}"]
+            evidence.overall += [f"{slot} {about}", f"{slot} after {context.kind} {context.asked}"]
+            evidence.overall += [f"{slot}={value} or {v}" for s, v in found.values if s == slot]
 
 
 def _level(share: float) -> int:
@@ -243,7 +260,7 @@ def _slot_features(
         role = "searched" if slot in domain.search_slots else "told"
     features = [role, f"{role} {context.about(slot)}", f"{role} {mention.meanings[0].source}"]
     features += [f"{role} {feature}" for feature in around[:3] + around[10:14]]
-    if mention.phrase.startswith(_QUESTIONS):
+    if mention.phrase.startswith(QUESTIONS):
         features.append("question")
     return [*around, *features, f"said {mention.phrase}"]
 
@@ -255,13 +272,19 @@ def _unnamed_slot_features(
     if slot not in context.asked:
         return ["unnamed", f"unnamed {slot} {context.about(slot)}"]
     role = "asked" if slot in domain.search_slots else "offered"
+    is_flag = domain.slots[slot].kind is SlotKind.YESNO  # To which "no" is an answer, not a shrug.
     features = [role, f"{role} {context.about(slot)}", f"{role} of {len(context.asked)}"]
     for mention in sentence.mentions:
         searched = mention.slot in domain.search_slots
         features.append(f"{role} {mention.meanings[0].symbol} {mention.slot == slot} {searched}")
     bones = _skeleton(sentence.symbols)
     grams = [*grams, *bones, *(f"{a}~{b}" for a, b in pairwise(["^", *bones, "$"]))]
-    # An answer comes first. What follows it is often a further wish or a question.
-    opening = takewhile(lambda symbol: symbol not in _BREAKS, sentence.symbols[:6])
-    grams += [f"first {gram}" for gram in _grams(list(opening))]
-    return features + [f"{role}:{gram}" for gram in grams]
+    features += [f"{role}:{gram}" for gram in grams] + _opening_features(role, sentence)
+    return features + _opening_features("flag", sentence) if is_flag else features
+
+
+def _opening_features(role: str, sentence: Sentence) -> list[str]:
+    """An answer comes first. What follows it is often a further wish or a question."""
+    opening = list(takewhile(lambda symbol: symbol not in _BREAKS, sentence.symbols[:6]))
+    bones = [f"{a}~{b}" for a, b in pairwise(["^", *_skeleton(opening), "$"])]
+    return [f"{role} first {gram}" for gram in _grams(opening) + bones]

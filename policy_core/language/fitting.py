@@ -11,10 +11,12 @@ from policy_core.domain.slots import BOTH, NO, YES, SlotKind
 from policy_core.domain.text import words
 from policy_core.language.cues import mine_cues, taught_cue
 from policy_core.language.examples import Correction, Example
+from policy_core.language.features import Decisions
 from policy_core.language.loading import general_model, load_model
 from policy_core.language.mentions import Context
 from policy_core.language.model import (
     INDIFFERENT,
+    MISSED,
     OUTPUTS,
     SLOT_READINGS,
     TURN_ACTS,
@@ -28,11 +30,12 @@ from policy_core.language.sentences import generate
 
 __all__ = ["Correction", "Lessons", "fit_parser", "train"]
 
-GENERATED = 5000
+GENERATED = 2000
 ANCHORS = 1500  # Generated sentences that hold the rest in place while corrections are learned.
 CORRECTION_WEIGHT = 5.0
 MOST_CORRECTIONS_FITTED = 2000  # The latest. All are remembered.
-STIFFNESS = {"turn": 1.0, "value": 1.0, "slot": 1.0}
+# How hard a fit is drawn back towards the model that it starts from.
+STIFFNESS = {"typed": 1.5, "lists": 4.0, "corrections": 4.0}
 
 
 class Lessons:
@@ -45,21 +48,26 @@ class Lessons:
         for example in examples:
             context = Context.of(example.system_acts)
             decisions = parser.decisions(parser.read(example.transcripts, context), context)
-            self.cases["turn"].add(
-                decisions.turn.weighted(), _turn_answer(example, context), weight
-            )
+            unheard = _unheard_slots(example, decisions)
+            turn = _turn_answer(example, context) | {MISSED: int(bool(unheard))}
+            answer = [turn.get(act, -1) for act in TURN_ACTS]
+            self.cases["turn"].add(decisions.turn.weighted(), answer, weight)
             for (slot, value), evidence in decisions.values.items():
+                if slot in unheard:
+                    continue
                 right = _value_readings(parser.domain, example, slot, value)
                 answer = [reading in right for reading in VALUE_READINGS]
                 self.cases["value"].add(evidence.weighted(), answer, weight)
             for slot, evidence in decisions.slots.items():
+                if slot in unheard:
+                    continue
                 right = _slot_readings(example, slot, context)
                 answer = [reading in right for reading in SLOT_READINGS]
                 self.cases["slot"].add(evidence.weighted(), answer, weight)
 
-    def refine(self, model: Model, stiffening: float = 1.0, least_weight: float = 2.0) -> Model:
+    def refine(self, model: Model, stiffness: float, least_weight: float = 2.0) -> Model:
         classifiers = {
-            name: cases.refine(model.classifiers[name], STIFFNESS[name] * stiffening, least_weight)
+            name: cases.refine(model.classifiers[name], stiffness, least_weight)
             for name, cases in self.cases.items()
         }
         return replace(model, classifiers=classifiers)
@@ -91,7 +99,12 @@ def train(
         model = replace(model, cues=mine_cues(LinearParser(domain, model), corpus))
     lessons = Lessons()
     lessons.add(LinearParser(domain, model), track([*generate(domain, GENERATED, seed=1), *corpus]))
-    return lessons.refine(model, 4.0)
+    if not model.hears_lists:
+        return lessons.refine(model, STIFFNESS["typed"])
+    # Recognised speech is too garbled for the general model's confidence about values.
+    value = model.classifiers["value"]
+    unsure = model.classifiers | {"value": replace(value, weights=value.weights / 2)}
+    return lessons.refine(replace(model, classifiers=unsure), STIFFNESS["lists"])
 
 
 def fit_parser(domain: Domain, folder: Path, corrections: Sequence[Correction]) -> bytes:
@@ -131,24 +144,36 @@ def fit_parser(domain: Domain, folder: Path, corrections: Sequence[Correction]) 
         lessons.add(parser, generate(domain, ANCHORS, seed=1))
         for name, cases in lessons.cases.items():
             cases.free_columns = taught[name]
-        model = lessons.refine(model, stiffening=4.0)
+        model = lessons.refine(model, STIFFNESS["corrections"])
     return model.to_bytes()
 
 
-def _turn_answer(example: Example, context: Context) -> list[int]:
-    names = {act.act for act in example.acts}
-    if not example.all_acts:
-        known = {}
-        proposed = [pair for pair, act in context.said.items() if act == "expl-conf"]
-        if proposed and example.goal is not None:
-            if any(example.goal.get(slot) != value for slot, value in proposed):
-                known["affirm"] = 0
-            elif any(Act("inform", *pair) in example.acts for pair in proposed):
-                known["affirm"] = 1
-        return [known.get(act, -1) for act in TURN_ACTS]
-    answer = {act: int(act in names) for act in TURN_ACTS}
-    answer[INDIFFERENT] = -1 if context.asked else Act("inform", THIS, DONTCARE) in example.acts
-    return list(answer.values())
+def _unheard_slots(example: Example, decisions: Decisions) -> set[str | None]:
+    """Slots whose value was not spotted at all. No choice about them can be right."""
+    return {
+        slot
+        for act, slot, value in example.acts
+        if act == "inform"
+        and value not in (None, DONTCARE, NO)
+        and (slot, value) not in decisions.values
+        and (len(example.transcripts) > 1 or all(slot != seen for seen, _ in decisions.values))
+        and example.goal is not None
+        and Act("expl-conf", slot, value) not in example.system_acts
+    }
+
+
+def _turn_answer(example: Example, context: Context) -> dict[str, int]:
+    """1 or 0 for each of the turn's acts on which the labels have a say."""
+    if example.all_acts:
+        names = {act.act for act in example.acts}
+        answer = {act: int(act in names) for act in TURN_ACTS if act != INDIFFERENT}
+        if not context.asked:
+            answer[INDIFFERENT] = int(Act("inform", THIS, DONTCARE) in example.acts)
+        return answer
+    proposed = [pair for pair, act in context.said.items() if act == "expl-conf"]
+    if any((example.goal or {}).get(slot) != value for slot, value in proposed):
+        return {"affirm": 0}
+    return {"affirm": 1} if any(Act("inform", *pair) in example.acts for pair in proposed) else {}
 
 
 def _value_readings(domain: Domain, example: Example, slot: str, value: str) -> set[str]:

@@ -13,10 +13,11 @@ from policy_core.domain.model import Domain
 from policy_core.domain.slots import NO, YES, SlotKind
 from policy_core.domain.text import PUNCTUATION
 from policy_core.language.fitting import Lessons
+from policy_core.language.grammar import grammar_words
 from policy_core.language.loading import GENERAL_MODEL
 from policy_core.language.model import OUTPUTS, Classifier, Model
 from policy_core.language.parser import LinearParser
-from policy_core.language.sentences import generate, grammar_words
+from policy_core.language.sentences import generate
 from policy_core.language.words import CHATTER, CLASSES
 
 SENTENCES = 15_000  # For each domain.
@@ -28,7 +29,7 @@ def fit_general_model(sentences: int = SENTENCES) -> Model:
     lessons = Lessons()
     for seed, domain in enumerate([load_domain(), _bicycles()]):
         lessons.add(LinearParser(domain, model), generate(domain, sentences, seed))
-    return lessons.refine(model, least_weight=4.0)
+    return lessons.refine(model, stiffness=1.0, least_weight=4.0)
 
 
 def _bicycles() -> Domain:

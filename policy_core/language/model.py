@@ -16,11 +16,12 @@ from policy_core.language.phrases import Cue
 
 FORMAT = 1
 INDIFFERENT = "indifferent"  # "Anything will do", when no slot was asked about.
+MISSED = "null"  # The user wished for something that was not made out.
 
 # The turn's acts are each present or not. A value or a slot has exactly one of its readings.
 TURN_ACTS = (
     *("affirm", "negate", "reqalts", "reqmore", "ack", "hello", "help", "repeat", "restart"),
-    *("thankyou", "bye", INDIFFERENT),
+    *("thankyou", "bye", INDIFFERENT, MISSED),
 )
 VALUE_READINGS = ("none", "inform", "deny", "confirm")
 SLOT_READINGS = ("none", "request", "dontcare")

@@ -10,13 +10,13 @@ from policy_core.domain.slots import BOTH, NO, YES, SlotKind
 from policy_core.domain.text import words
 from policy_core.language.features import Decisions, Evidence, gather
 from policy_core.language.mentions import SLOT, UNKNOWN, Context, Sentence
-from policy_core.language.model import INDIFFERENT, TURN_ACTS, Model
+from policy_core.language.model import INDIFFERENT, MISSED, TURN_ACTS, Model
 from policy_core.language.quantities import opposite
 from policy_core.language.spotting import Spotter
 
 MOST_TRANSCRIPTS = 10
 MOST_CHARACTERS = 3000  # Over the entries of one list.
-MOST_HYPOTHESES = 12
+MOST_HYPOTHESES = 24
 NEGLIGIBLE = 0.02
 FLATTENING = 0.5  # Recognisers are too sure of their first entry.
 NULL: Acts = (Act("null"),)
@@ -42,10 +42,8 @@ class LinearParser:
         if self.model.remembered and (acts := self._recall(ranked[0].text, context)):
             return [Hypothesis(acts, heard)]
         sentences = self.read(ranked, context)
-        choices = self._choices(self.decisions(sentences, context), context)
-        if self._wishes_for_unknown(sentences[0][1]):
-            choices.append({NULL[0]: 1.0})
-        return _likeliest(choices, heard)
+        missed = len(sentences) == 1 and self._wishes_for_unknown(sentences[0][1])
+        return _likeliest(self._choices(self.decisions(sentences, context), context, missed), heard)
 
     def read(self, ranked: Sequence[Transcript], context: Context) -> list[tuple[float, Sentence]]:
         kept, room = list[Transcript](), MOST_CHARACTERS
@@ -86,9 +84,10 @@ class LinearParser:
         scale = trust / sum(odds)
         return [odd * scale for odd in odds[1:]]
 
-    def _choices(self, decisions: Decisions, context: Context) -> list[Choice]:
+    def _choices(self, decisions: Decisions, context: Context, missed: bool) -> list[Choice]:
         scores = self.model.classifiers["turn"].scores(decisions.turn.weighted())
         turn = {a: 0.5 + 0.5 * math.tanh(s / 2) for a, s in zip(TURN_ACTS, scores, strict=True)}
+        turn[MISSED] = max(turn[MISSED], missed)
         wishes: defaultdict[str, Choice] = defaultdict(dict)
         questions: dict[str, float] = {}
         others: list[Choice] = []
@@ -183,4 +182,8 @@ def _likeliest(choices: list[Choice], heard: float) -> list[Hypothesis]:
         if len(options) > 1:
             beam.sort(key=lambda entry: -entry[0])
             del beam[MOST_HYPOTHESES:]
-    return [Hypothesis(acts or NULL, p) for p, acts in beam if p > 0.002 or p == beam[0][0]]
+    scores: dict[Acts, float] = {}
+    for p, acts in beam:
+        scores[acts or NULL] = scores.get(acts or NULL, 0.0) + p
+    ranked = sorted(scores.items(), key=lambda entry: -entry[1])
+    return [Hypothesis(*entry) for entry in ranked if entry[1] > 0.002 or entry is ranked[0]]

@@ -1,7 +1,7 @@
 """Every phrase that means something in a domain, and the mending of misspelt words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import combinations
 
@@ -11,7 +11,7 @@ from rapidfuzz.process import extract, extractOne
 from policy_core.acts import DONTCARE, NAME
 from policy_core.domain.model import Domain
 from policy_core.domain.slots import YES, Slot, SlotKind
-from policy_core.domain.text import plural, singular, words
+from policy_core.domain.text import plural, singular, tokens, words
 from policy_core.language.mentions import ANY, NAMED, SLOT, SOURCES, THING, VALUE, Meaning
 from policy_core.language.words import CHATTER, is_common
 
@@ -28,6 +28,7 @@ class Phrases:
     def __init__(self, domain: Domain, known: frozenset[str], cues: Iterable[Cue] = ()) -> None:
         self.meanings: dict[str, list[Meaning]] = {}
         self.starts: set[str] = set()  # Beginnings of phrases, so that a search can stop early.
+        self.punctuated: set[str] = set()  # Such as "St. Ives".
         self.known = known
         self._words: set[str] = set()
         for noun in (domain.thing, domain.things, *domain.thing_aliases):
@@ -92,6 +93,8 @@ class Phrases:
 
     def _add_forms(self, phrase: str, meaning: Meaning) -> None:
         parts = words(phrase)
+        if len(parts) != len(tokens(phrase)):
+            self.punctuated.add("".join(parts))
         self._add(parts, meaning)
         if parts and (last := parts[-1]).isalpha() and len(last) > 2:
             forms = {plural(last), singular(last)}
@@ -161,7 +164,7 @@ class Phrases:
                     if part and self._is_distinctive(part) and not self._is_wish(part):
                         short.setdefault(part, name)
         for name, parts in named.items():
-            if not self._is_wish(tuple(parts)):
+            if not self._is_wish(parts):
                 self._add(parts, Meaning(NAMED, NAME, name, "exact"))
             if len(named) > MOST_NAMES_WITH_PARTS and parts[:1] == ["the"] and len(parts) > 2:
                 short.setdefault(tuple(parts[1:]), name)
@@ -171,14 +174,10 @@ class Phrases:
             for phrase in phrases:
                 self._add(words(phrase), Meaning(NAMED, NAME, name, "synonym"))
 
-    def _is_wish(self, parts: tuple[str, ...]) -> bool:
+    def _is_wish(self, parts: Sequence[str]) -> bool:
         """Whether a name reads as a plain search, as "Thai Restaurant" does."""
-        found = [self.meanings.get(word, ()) for word in parts]
-        return (
-            len(parts) == 2
-            and all(f and f[0].symbol != NAMED for f in found)
-            and (found[1][0].symbol != VALUE)
-        )
+        symbols = [found[0].symbol if (found := self.meanings.get(p)) else "" for p in parts[:3]]
+        return symbols in ([VALUE, THING], [VALUE, SLOT])
 
 
 def _owners(phrases: Mapping[str, str]) -> dict[tuple[str, ...], list[str]]:

@@ -43,6 +43,7 @@ _AFTER = _by_phrase({
     "at least,or later,or newer",
     "about": "ish,or so",
 })  # fmt: skip
+_PICKING = frozenset(["any", "either", "another", "that", "this", "which", "the"])
 _SPENDING = frozenset(["budget", "spend", "afford", "pay", "limit"])
 _OPPOSITE = {"under": "at least", "over": "at most", "at most": "over", "at least": "under"}
 
@@ -110,7 +111,7 @@ class Quantities:
             after, length = _phrase(_AFTER, parts, end + skip, 1)
             if after and not relation:
                 relation, end = after, end + skip + length
-        bare = len(parts) <= 3 and bool(asked)
+        bare = len(parts) <= 3 and bool(asked) and _at(parts, place - 1) not in _PICKING
         if parts[place] == "one" and not (noun or upper or bare or relation in _OPPOSITE):
             return None
         scale = self._scale(parts, start, end, number, asked, bool(relation or upper))
@@ -135,9 +136,15 @@ class Quantities:
         ranged: bool,
     ) -> _Scale | None:
         inside = {singular(word) for word in parts[start:end]}
+        leading = [singular(_at(parts, start - gap)) for gap in range(1, 6)]
+        # In "2 bedrooms under 900", the bedrooms belong to the number before them.
+        claimed = (
+            p for p in range(5) if _number(parts, start - p - 2) and leading[p] in self._nouns
+        )
+        leading = leading[: next(claimed, 5)]
 
         def aptness(scale: _Scale) -> float:
-            before = (singular(_at(parts, start - gap)) in scale.names for gap in range(1, 6))
+            before = (word in scale.names for word in leading)
             plausible = scale.low / 2 <= number <= scale.high * 2
             return (
                 6 * bool(inside & (scale.units | scale.names))
@@ -145,6 +152,7 @@ class Quantities:
                 + max((4 - gap / 2 for gap, named in enumerate(before) if named), default=0)
                 + 1.5 * (scale.slot in asked)
                 + plausible * (1.0 if ranged or len(parts) < 3 else 0.5)
+                - 3 * (not scale.low / 10 <= number <= scale.high * 10)
                 + 0.4 * (scale.low <= number <= scale.high)
                 - 6 * bool(inside & _MONEY and not scale.units & _MONEY)
             )

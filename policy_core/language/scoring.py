@@ -1,10 +1,11 @@
 """Scores the parser and the tracker, as the service runs them, on labelled dialogues."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from policy_core.acts import Act, Acts
+from policy_core.acts import Act, Acts, Hypothesis
 from policy_core.language.corpora import Dialogue
 from policy_core.language.examples import Example
 from policy_core.language.parser import LinearParser
@@ -24,6 +25,24 @@ class Scores:
     # For each band of scores: hypotheses, the sum of their scores, and how many were right.
     bands: list[list[float]] = field(default_factory=lambda: [[0, 0, 0] for _ in range(BINS)])
     predictions: list[dict[str, Any]] = field(default_factory=list)
+
+    def add_acts(self, turn: Example, hypotheses: list[Hypothesis]) -> None:
+        labelled = _comparable(turn.acts, turn)
+        readings: defaultdict[frozenset[Act], float] = defaultdict(float)
+        claims: defaultdict[frozenset[Act], float] = defaultdict(float)
+        for acts, p in hypotheses:
+            reading = _comparable(acts, turn)
+            readings[reading] += p
+            # With `null`, a hypothesis admits that it is not the whole meaning.
+            if Act("null") not in acts:
+                claims[reading] += p
+        best = max(readings, key=readings.__getitem__)
+        self.acts_found += len(best)
+        self.acts_labelled += len(labelled)
+        self.acts_right += len(best & labelled)
+        for reading, p in claims.items():
+            band = self.bands[min(int(p * BINS), BINS - 1)]
+            band[:] = band[0] + 1, band[1] + p, band[2] + (reading == labelled)
 
     def summary(self) -> dict[str, Any]:
         calibration = [
@@ -50,7 +69,7 @@ def score(parser: LinearParser, tracker: Tracker, dialogues: Iterable[Dialogue])
     """The parser and tracker get what the user said and the system's acts, and never a label."""
     scores = Scores()
     for dialogue in dialogues:
-        belief, goal_before = Belief(), dict[str, str]()
+        belief = Belief()
         for index, turn in enumerate(dialogue.turns):
             hypotheses = parser.parse(turn.transcripts, turn.system_acts)
             belief = replace(belief, last_acts=turn.system_acts, requested={})
@@ -61,23 +80,11 @@ def score(parser: LinearParser, tracker: Tracker, dialogues: Iterable[Dialogue])
             scores.right_goals += goal == turn.goal
             asked = {act.slot for act in turn.acts if act.act in ("request", "confirm")}
             scores.right_requests += asked == {s for s, p in belief.requested.items() if p > 0.5}
-            labelled = _comparable(turn.acts, turn, goal_before)
-            readings: dict[frozenset[Act], float] = {}
-            for acts, p in hypotheses:
-                reading = _comparable(acts, turn, goal_before)
-                readings[reading] = readings.get(reading, 0.0) + p
-            best = max(readings, key=readings.__getitem__)
-            scores.acts_found += len(best)
-            scores.acts_labelled += len(labelled)
-            scores.acts_right += len(best & labelled)
-            for reading, p in readings.items():
-                band = scores.bands[min(int(p * BINS), BINS - 1)]
-                band[:] = band[0] + 1, band[1] + p, band[2] + (reading == labelled)
-            goal_before = dict(turn.goal or {})
+            scores.add_acts(turn, hypotheses)
     return scores
 
 
-def _comparable(acts: Acts, turn: Example, goal_before: dict[str, str]) -> frozenset[Act]:
+def _comparable(acts: Acts, turn: Example) -> frozenset[Act]:
     """The acts of the kinds that the corpus labels. WOZ has only requests and new wishes."""
     if turn.all_acts:
         return frozenset(act for act in acts if act.act != "null")
@@ -88,6 +95,6 @@ def _comparable(acts: Acts, turn: Example, goal_before: dict[str, str]) -> froze
         or (
             act == "inform"
             and slot not in ("name", "this")
-            and goal_before.get(slot or "") != value
+            and turn.goal_before.get(slot or "") != value
         )
     )

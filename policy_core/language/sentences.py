@@ -1,38 +1,21 @@
 """Makes up what users might say in a domain, with its meaning, to fit the parser on."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
-from pathlib import Path
 from random import Random
-from string import ascii_lowercase
 
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Transcript
 from policy_core.domain.model import Domain, listed
 from policy_core.domain.slots import NO, YES, SlotKind
-from policy_core.domain.text import words
 from policy_core.language.examples import Example
+from policy_core.language.grammar import expand, roughen
 from policy_core.language.wording import article, noun_phrase
+from policy_core.language.words import QUESTIONS
 
 Clause = tuple[str, list[Act]]
 
-_INNERMOST = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
-_BLANK = re.compile(r"\{(\w+)\}")
-_QUESTION = re.compile(r"(how|where|what|when|who|tell|describe)")
 _BEFORE_OFFERS = ("welcomemsg", "request")
 _SOCIAL = ("affirm", "negate", "ack", "reqalts", "reqmore", "hello", "help", "repeat", "restart")
-
-
-@cache
-def grammar() -> dict[str, list[str]]:
-    rules = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {name: [c.strip() for c in choices.split("|")] for name, choices in rules.items()}
-
-
-def grammar_words() -> frozenset[str]:
-    choices = (choice for choices in grammar().values() for choice in choices)
-    return frozenset(word for choice in choices for word in words(_BLANK.sub(" ", choice)))
 
 
 def generate(domain: Domain, count: int, seed: int = 0) -> Iterator[Example]:
@@ -67,10 +50,12 @@ class _Writer:
         random, system_acts = self.random, self._system_acts()
         [clause] = random.choices(list(self.clauses), list(self.clauses.values()))
         self.offering = not system_acts or system_acts[0].act not in _BEFORE_OFFERS
+        if self.asked and system_acts[0].act == "request" and random.random() < 0.08:
+            clause = self._yes_or_no
         if clause == self._check and not self.offering:
             clause = self._answer if random.random() < 0.9 else clause
         clauses = [clause()]
-        if clauses[0][1] and clause not in (self._social, self._closing):
+        if clauses[0][1] and clause not in (self._social, self._closing, self._yes_or_no):
             if (
                 clause in (self._search, self._answer, self._shrug, self._any_slot)
                 and random.random() < 0.25
@@ -101,29 +86,20 @@ class _Writer:
             and system_acts[0].act in ("expl-conf", "canthelp")
         ):
             acts = [Act("affirm")]
+        checking = bool(system_acts) and system_acts[0].act == "expl-conf"
+        if (
+            checking
+            and acts
+            and all(act.act == "request" and act.slot != self.asked for act in acts)
+        ):
+            acts.append(Act("affirm"))  # To go straight on to a question is to agree.
         if acts == [Act("negate")] and self._is_open_question(system_acts):
             acts.append(Act("inform", self.asked, DONTCARE))  # "Any area in mind?" "No."
-        return Example((Transcript(self._roughen(text)),), system_acts, tuple(acts))
+        return Example((Transcript(roughen(text, random)),), system_acts, tuple(acts))
 
     def _is_open_question(self, system_acts: Acts) -> bool:
         asks = system_acts == (Act("request", self.asked),)
         return asks and self.domain.slots[self.asked or ""].kind is not SlotKind.YESNO
-
-    def _roughen(self, text: str) -> str:
-        """Add slips and words that the grammar lacks, as real sentences will have."""
-        parts = text.split()
-        for _ in range(len(parts) // 3):
-            if self.random.random() < 0.2:
-                extra = self._noise() if self.random.random() < 0.5 else self._say("filler")
-                parts.insert(self.random.randrange(len(parts) + 1), extra)
-        place = self.random.randrange(len(parts))
-        if len(word := parts[place]) > 5 and word.isalpha() and self.random.random() < 0.15:
-            cut = self.random.randrange(2, len(word))
-            parts[place] = word[:cut] + word[cut + 1 :]
-        return " ".join(parts)
-
-    def _noise(self) -> str:
-        return "".join(self.random.choices(ascii_lowercase, k=7))
 
     def _system_acts(self) -> Acts:
         self.asked = None
@@ -157,7 +133,7 @@ class _Writer:
 
     def _slot_word(self, slot: str) -> str:
         described = self.domain.slots[slot]
-        aliases = [alias for alias in described.aliases if not _QUESTION.match(alias)]
+        aliases = [alias for alias in described.aliases if not alias.startswith(QUESTIONS)]
         return self.random.choice([described.label] * (1 + len(aliases)) + aliases)
 
     def _blanks(self, slot: str, value: str) -> dict[str, str]:
@@ -170,21 +146,8 @@ class _Writer:
         return {"v": said, "s": self._slot_word(slot)}
 
     def _say(self, rule: str, blanks: Mapping[str, str] | None = None) -> str:
-        random, text = self.random, self.random.choice(grammar()[rule])
-        given = {"thing": self.domain.thing, "things": self.domain.things, **(blanks or {})}
-
-        def choose(group: re.Match[str]) -> str:
-            left_out = group[2] is not None and random.random() < 0.5
-            return "" if left_out else random.choice((group[1] or group[2]).split("/"))
-
-        def fill(blank: re.Match[str]) -> str:
-            if blank[1] == "noise":
-                return self._noise()
-            return given[blank[1]] if blank[1] in given else self._say(blank[1], given)
-
-        while _INNERMOST.search(text):
-            text = _INNERMOST.sub(choose, text)
-        return _BLANK.sub(fill, text)
+        nouns = {"thing": self.domain.thing, "things": self.domain.things}
+        return expand(rule, {**nouns, **(blanks or {})}, self.random)
 
     def _wish(self) -> Clause:
         random, slots = self.random, self.domain.search_slots
@@ -251,6 +214,8 @@ class _Writer:
         wish = article(noun_phrase(self.domain, [(slot, value)], self._say("one")))
         if self.offering and self.random.random() < 0.25:
             return f"is {self.random.choice(['it', 'that'])} {wish}", [Act("confirm", slot, value)]
+        if value != NO and self.random.random() < 0.2:
+            return self._say("unwanted", {"wish": wish}), [Act("deny", slot, value)]
         return self._say("search", {"wish": wish}), [Act("inform", slot, value)]
 
     def _check(self) -> Clause:
@@ -278,13 +243,12 @@ class _Writer:
         if self.random.random() < 0.15:
             text += f", {self._say('shrug')}"
         elif self.random.random() < 0.1:
-            text += f"{self.random.choice([',', '.', ' but'])} just not {self._blanks(slot, value)['v']}"
+            link = self.random.choice([",", ".", " but"])
+            text += f"{link} just not {self._blanks(slot, value)['v']}"
             acts.append(Act("deny", slot, value))
         elif self.asked not in (None, slot) and self.random.random() < 0.4:
-            link = self.random.choice(
-                [" as long as it is", ", but it must be", ", just", ". i want"]
-            )
-            text += f"{link} {self._blanks(slot, value)['v']}"
+            link = self._say("proviso")
+            text += f" {link} {self._blanks(slot, value)['v']}"
             acts.append(Act("inform", slot, value))
         return text, acts
 
@@ -321,7 +285,7 @@ class _Writer:
 
     def _ask(self, alone: bool = True) -> Clause:
         slots, draw = self.domain.slots.values(), self.random.random()
-        phrases = [(s.name, a) for s in slots for a in s.aliases if _QUESTION.match(a)]
+        phrases = [(s.name, a) for s in slots for a in s.aliases if a.startswith(QUESTIONS)]
         if phrases and draw < 0.15:
             slot, phrase = self.random.choice(phrases)
             text = self._say("ask_phrase", {"v": phrase})
@@ -351,6 +315,10 @@ class _Writer:
             return text, [Act(act), *acts]
         if act == "reqalts" and self.random.random() < 0.2:
             return f"{self._say('negate')}, {self._say(act)}", [Act("negate"), Act(act)]
+        return self._say(act), [Act(act)]
+
+    def _yes_or_no(self) -> Clause:
+        act = self.random.choice(["affirm", "negate"])
         return self._say(act), [Act(act)]
 
     def _closing(self) -> Clause:

@@ -215,7 +215,7 @@ class TemplateSpeaker:
         return " ".join(said)
 
     def _no_match(self, acts: Acts, situation: Situation) -> str:
-        domain, belief = self.domain, situation.belief
+        belief = situation.belief
         sought = self._sought(_pairs(acts, "canthelp"), belief)
         if only := _pairs(acts, "canthelp.exception"):
             name = self._name(only[0][1])

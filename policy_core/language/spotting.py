@@ -98,7 +98,7 @@ class Spotter:
         if len(parts) == 1:
             return False
         if self.phrases.meanings[key][0].symbol != NAMED and PUNCTUATION.intersection(parts):
-            return parts[0] not in ("st", "mt")
+            return key not in self.phrases.punctuated
         return parts[0] in CHATTER and parts[0] not in self.phrases.starts
 
     def _settle(self, mention: Mention, sentence: Sentence, context: Context) -> None:

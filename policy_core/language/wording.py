@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from policy_core.acts import DONTCARE
 from policy_core.domain.model import Domain, listed
 from policy_core.domain.slots import NO, SlotKind
+from policy_core.domain.text import singular
 
 _TAKES_AN = re.compile(r"(?!eu|uni|us[eu]|one\b|once)[aeiou]|8|1[18]\b|hour|hones", re.IGNORECASE)
 _CLAUSES = ("without ", "whose ", "that ", "where ")
@@ -20,6 +21,8 @@ def fill(template: str, value: str) -> str:
     before, _, after = template.partition("{value}")
     if re.search(r"\ba $", before):
         before, value = before[:-2], article(value)
+    if value == "1" and after.count(" ") == 1:
+        after = singular(after)
     following = after.split()[:1]
     if following and len(following[0]) > 3 and value.lower().endswith(following[0]):
         after = after.replace(f" {following[0]}", "", 1)

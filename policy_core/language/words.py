@@ -12,6 +12,9 @@ PRAISE = frozenset(_LISTS["praise"].split())
 CLASSES: dict[str, str] = {
     word: name for name, members in _LISTS["classes"].items() for word in members.split()
 }
+# How an alias begins if it is a question in itself.
+QUESTIONS = ("how ", "where", "what", "when ", "who ", "tell ", "describe")
+
 _COMMON = CHATTER | CLASSES.keys() | frozenset(_LISTS["common"].split())
 _ENDING = re.compile(r"(s|es|ed|d|ing|ly|er|r|est|st|ll|ve|re|nt)$")
 
