@@ -66,8 +66,11 @@ class LearningCurve(NamedTuple):
         return self.c * math.sqrt(math.log(self.b / (self.a - target)))
 
 
-def fit_learning_curve(tests: ArrayLike) -> LearningCurve:
-    """The least-squares fit to (dialogues so far, success rate) pairs, within rates of 0 to 1."""
+def fit_learning_curve(tests: ArrayLike, near: LearningCurve | None = None) -> LearningCurve:
+    """The least-squares fit to (dialogues so far, success rate) pairs, within rates of 0 to 1.
+
+    A fit to similar data, given as `near`, makes the search quicker.
+    """
     from scipy.optimize import least_squares  # Not at the top: the web process imports this file.
 
     times, rates = np.asarray(tests, dtype=np.float64).T
@@ -79,13 +82,14 @@ def fit_learning_curve(tests: ArrayLike) -> LearningCurve:
 
     # The error has several minima in c, so start from both quick and slow climbs.
     bounds = ((0.0, 0.0, -2.0), (1.0, 1.0, math.log(10 * span)))
+    starts = [(rates[-1], rates[0], share * math.log(span)) for share in (0.3, 0.6, 0.8, 0.95)]
+    if near is not None:
+        starts = [(near.a, near.a - near.b, math.log(near.c))]
     fits = [
         least_squares(
-            lambda guess: curve(guess).at(times) - rates,
-            (rates[-1], rates[0], share * math.log(span)),
-            bounds=bounds,
+            lambda guess: curve(guess).at(times) - rates, np.clip(start, *bounds), bounds=bounds
         )
-        for share in (0.3, 0.6, 0.8, 0.95)
+        for start in starts
     ]
     return curve(min(fits, key=lambda fit: fit.cost).x)
 

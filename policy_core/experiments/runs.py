@@ -12,7 +12,6 @@ from policy_core.acting.rules import RulePolicy
 from policy_core.domain.folder import BUNDLED_DOMAIN, load_domain
 from policy_core.episode import Episode
 from policy_core.experiments.pretraining import pretrain
-from policy_core.learning.dqn import DqnLearner
 from policy_core.learning.learner import Learner
 from policy_core.learning.recipe import Recipe, recipe_for
 from policy_core.simulation.dialogue import converse, success_rate, trial
@@ -86,6 +85,8 @@ def teacher_policy(setup: Setup, random: Random) -> Policy:
 
 
 def learner_for(setup: Setup, seed: int) -> Learner:
+    from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
+
     pipeline = pipeline_for(setup.domain)
     learner = DqnLearner(pipeline.feature_count, len(pipeline.actions), setup.full_recipe(), seed)
     if setup.pretrained_on is not None:

@@ -74,7 +74,8 @@ class DqnLearner:
         counters.episodes += episodes
         counters.trusted += episodes * self.replay.rated_share
         new = self._take_in_lessons()
-        hold = recipe.habit_weight
+        first, last = recipe.habit_weights
+        hold = last + (first - last) / (1.0 + (counters.trusted / recipe.letting_go) ** 2)
         self._update(self.replay, min(episodes * recipe.updates_per_episode, MOST_UPDATES), hold)
         # A teacher expects to see a lesson followed, so go on until it is, within reason.
         for _ in range(min(recipe.drills + len(new) // 4, MOST_UPDATES // DRILL)):

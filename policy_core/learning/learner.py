@@ -5,7 +5,6 @@ from typing import Protocol
 
 from policy_core.acting.policy import Policy
 from policy_core.episode import Episode, Step
-from policy_core.learning.dqn import DqnLearner
 from policy_core.learning.recipe import recipe_for
 from policy_core.teaching.schemes import Scheme
 
@@ -53,6 +52,8 @@ def create_learner(
     seed: int,
     checkpoint: bytes | None = None,
 ) -> Learner:
+    from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
+
     learner = DqnLearner(feature_count, action_count, recipe_for(scheme), seed)
     if checkpoint is not None:
         learner.restore(checkpoint)

@@ -38,10 +38,11 @@ class Recipe:
     keeps_precedents: bool = False  # Don't ask again where a teacher has answered.
 
     # Holding on to what pre-training taught, in states that live users have not shown yet.
-    habit_weight: float = 0.03
+    # It counts most at first, and fades as lessons do.
+    habit_weights: tuple[float, float] = (0.5, 0.05)
 
 
-PAPER_RECIPE = Recipe(PAPER_CONDUCT, learning_rate=3e-4, replay_episodes=4000, advice_reward=1.0)
+PAPER_RECIPE = Recipe(PAPER_CONDUCT, learning_rate=3e-4, replay_episodes=4000, advice_reward=3.0)
 DEFAULT_RECIPE = Recipe(
     DEFAULT_CONDUCT,
     shuffles_slots=True,
