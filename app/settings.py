@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     worker: bool = True
     rate_limit: bool = True
     abandon_after: float = Field(1800, gt=0)
+    prolific_keys_url: str = "https://api.prolific.com/.well-known/study/jwks.json"
     simulated_users: bool = False
     gate_environment: Literal["typed", "paper", "shifted"] = "typed"
     metrics_token: str | None = Field(None, min_length=16, repr=False)

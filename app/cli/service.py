@@ -60,6 +60,7 @@ def serve(
 
         from app.db.store import open_store
         from app.services.accounts import invite_first_admin
+        from app.services.address import remember_address
         from app.services.runtime import Runtime
         from app.services.switching import choose_line
         from app.web.server import Server
@@ -69,6 +70,7 @@ def serve(
             notices.print(note)
         with store.write() as connection:
             first_admin = invite_first_admin(connection)
+            remember_address(connection, settings)
 
         def announce() -> None:
             results.print(f"Chat:       {settings.address}/")
@@ -137,6 +139,7 @@ def invite(
     """Print a one-time link with which a teacher or an admin joins, or resets a password."""
     from app.db.store import open_store
     from app.services import accounts
+    from app.services.address import served_address
     from app.settings import load_settings
 
     settings = load_settings(data=data, port=port)
@@ -148,7 +151,8 @@ def invite(
             token = accounts.invite_to_reset(connection, member["id"])
         else:
             raise InputError(f"There is no member named {reset!r}.")
-    results.print(f"{settings.address}/join/{token}")
+        address = served_address(connection, settings)
+    results.print(f"{address}/join/{token}")
 
 
 def _prepare_process(level: int) -> None:

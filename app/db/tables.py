@@ -91,6 +91,7 @@ domains = Table(
     # The parser as refitted on teachers' corrections, and which corrections those were.
     Column("parser", LargeBinary),
     required("parser_stamp", Text, server_default=""),
+    sqlite_autoincrement=True,
 )
 
 domain_files = Table(
@@ -108,6 +109,7 @@ site = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     required("epoch", Text),  # New after a restore, so that processes drop what they remember.
     Column("retention_days", Integer),
+    Column("address", Text),  # Where it was last served, for commands that print links.
 )
 
 # A line of policy versions, with its own learner and teaching budget. In service, it is an arm.

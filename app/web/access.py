@@ -23,6 +23,11 @@ def address_of(request: HTTPConnection) -> str:
     return request.client.host if request.client else "unknown"
 
 
+def public_address(request: HTTPConnection) -> str:
+    """The start of a link for the caller to pass on."""
+    return (runtime_of(request).settings.public_url or str(request.base_url)).rstrip("/")
+
+
 def bearer_token(request: HTTPConnection) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None

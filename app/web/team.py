@@ -7,7 +7,7 @@ from fastapi.responses import Response
 
 from app.services import accounts
 from app.services.accounts import Member, Role
-from app.web.access import Admin, Services, runtime_of
+from app.web.access import Admin, Services, public_address, runtime_of
 from app.web.frames import Id
 from app.web.pages import redirect, render
 
@@ -17,8 +17,7 @@ router = APIRouter(prefix="/admin/team", include_in_schema=False)
 async def _team_page(request: Request, member: Member, token: str | None = None) -> Response:
     runtime = runtime_of(request)
     members, pending = await runtime.database.read(accounts.team)
-    address = runtime.settings.public_url or str(request.base_url)
-    link = token and f"{address.rstrip('/')}/join/{token}"
+    link = token and f"{public_address(request)}/join/{token}"
     return render(request, "team.html", member=member, members=members, pending=pending, link=link)
 
 

@@ -9,6 +9,7 @@ from app.services.domains import build_pipeline, load_stored_domain
 from app.services.lines import Line, Start
 from app.services.raters import weigh_raters
 from app.services.releases import Origin
+from app.services.studies.checks import check_finished
 from app.worker import ledger
 from policy_core.episode import Episode
 from policy_core.errors import InputError
@@ -94,6 +95,7 @@ class Trainer:
             places = ledger.queued(connection, self.line.id)
         if not places:
             return ledger.Homework()
+        check_finished(self._store, set(places.values()))
         weigh_raters(self._store, self.line.id, set(places.values()))
         with self._store.read() as connection:
             homework = ledger.load_homework(connection, places)

@@ -20,12 +20,14 @@ def upgrade() -> None:
         sa.Column("parser_stamp", sa.Text(), server_default="", nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_domains")),
         sa.UniqueConstraint("digest", name=op.f("uq_domains_digest")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "site",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("epoch", sa.Text(), nullable=False),
         sa.Column("retention_days", sa.Integer(), nullable=True),
+        sa.Column("address", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_site")),
     )
     op.create_table(
@@ -39,6 +41,18 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_staff")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_staff_folded_name")),
+    )
+    op.create_table(
+        "studies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("plan", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
+        sa.UniqueConstraint("key", name=op.f("uq_studies_key")),
+        sa.UniqueConstraint("name", name=op.f("uq_studies_name")),
     )
     op.create_table(
         "domain_files",
@@ -114,6 +128,22 @@ def upgrade() -> None:
         sa.CheckConstraint("budget_used <= budget", name=op.f("ck_policies_within_budget")),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_policies_domain_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_policies")),
+    )
+    op.create_table(
+        "study_invitations",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"],
+            ["studies.id"],
+            name=op.f("fk_study_invitations_study_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("token_hash", name=op.f("pk_study_invitations")),
+        sa.UniqueConstraint(
+            "study_id", "number", name=op.f("uq_study_invitations_study_id_number")
+        ),
     )
     op.create_table(
         "changes",
@@ -263,6 +293,46 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "enrolments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("submission", sa.Text(), nullable=False),
+        sa.Column("participant_id", sa.Text(), nullable=True),
+        sa.Column("policy_id", sa.Integer(), nullable=True),
+        sa.Column("arrived_at", sa.Double(), nullable=False),
+        sa.Column("declined", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("consented_at", sa.Double(), nullable=True),
+        sa.Column("place_until", sa.Double(), nullable=True),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.Column("answers", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["participant_id"],
+            ["participants.id"],
+            name=op.f("fk_enrolments_participant_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["policy_id"], ["policies.id"], name=op.f("fk_enrolments_policy_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_enrolments_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_enrolments")),
+        sa.UniqueConstraint(
+            "study_id",
+            "worker",
+            "submission",
+            name=op.f("uq_enrolments_study_id_worker_submission"),
+        ),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("enrolments", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_enrolments_participant_id"), ["participant_id"], unique=False
+        )
+
+    op.create_table(
         "corrections",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("signature", sa.Text(), nullable=False),
@@ -406,6 +476,46 @@ def upgrade() -> None:
         sa.UniqueConstraint("holding", name=op.f("uq_seats_holding")),
     )
     op.create_table(
+        "study_passes",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("enrolment_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["enrolment_id"],
+            ["enrolments.id"],
+            name=op.f("fk_study_passes_enrolment_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("token_hash", name=op.f("pk_study_passes")),
+    )
+    with op.batch_alter_table("study_passes", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_study_passes_enrolment_id"), ["enrolment_id"], unique=False
+        )
+
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("enrolment_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("goal", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("card", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("code", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("done_at", sa.Double(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("lost_to_our_fault", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["enrolment_id"],
+            ["enrolments.id"],
+            name=op.f("fk_tasks_enrolment_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tasks")),
+        sa.UniqueConstraint("code", name=op.f("uq_tasks_code")),
+        sa.UniqueConstraint("enrolment_id", "number", name=op.f("uq_tasks_enrolment_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "turns",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("dialogue_id", sa.Text(), nullable=False),
@@ -453,3 +563,23 @@ def upgrade() -> None:
             sqlite_where=sa.text("unclear IS NOT NULL"),
             postgresql_where=sa.text("unclear IS NOT NULL"),
         )
+
+    op.create_table(
+        "attempts",
+        sa.Column("dialogue_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Integer(), nullable=False),
+        sa.Column("completion", sa.Text(), nullable=True),
+        sa.Column("pasted", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dialogue_id"],
+            ["dialogues.id"],
+            name=op.f("fk_attempts_dialogue_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["task_id"], ["tasks.id"], name=op.f("fk_attempts_task_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dialogue_id", name=op.f("pk_attempts")),
+    )
+    with op.batch_alter_table("attempts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_attempts_task_id"), ["task_id"], unique=False)

@@ -33,7 +33,7 @@ def read_corpus(path: Path, domain: Domain) -> list[Dialogue]:
     place: object = path
     try:
         if path.is_dir() or (path.is_file() and tarfile.is_tarfile(path)):
-            for call, files in sorted(_dstc2_calls(path).items()):
+            for call, files in sorted(read_dstc2_calls(path).items()):
                 place = f"{path}, {call}"
                 dialogues.append(_dstc2(names, *(json.loads(files[f]) for f in DSTC2_FILES)))
         else:
@@ -108,7 +108,7 @@ def _goal_so_far(turns: list[Example]) -> Mapping[str, str]:
     return (turns[-1].goal or {}) if turns else {}
 
 
-def _dstc2_calls(path: Path) -> dict[str, dict[str, bytes]]:
+def read_dstc2_calls(path: Path) -> dict[str, dict[str, bytes]]:
     calls: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     if path.is_dir():
         for name in DSTC2_FILES:

@@ -6,17 +6,19 @@ from policy_core.acts import Acts, Hypothesis
 from policy_core.domain.model import Domain
 from policy_core.simulation.agenda import AgendaUser
 from policy_core.simulation.environments import RELIABLE_RATERS, Environment, Raters
-from policy_core.simulation.goals import Completion, draw_goal
+from policy_core.simulation.goals import Completion, Goal, draw_goal
 from policy_core.simulation.noise import ErrorModel
 
 
 class SimulatedUser:
     """Holds one dialogue. It needs only the system's acts, so it can talk to a live service."""
 
-    def __init__(self, domain: Domain, environment: Environment, random: Random) -> None:
+    def __init__(
+        self, domain: Domain, environment: Environment, random: Random, goal: Goal | None = None
+    ) -> None:
         habits = environment.habits
         self.random = random
-        self.goal = draw_goal(domain, random, habits.hopeless_wish, habits.by_name)
+        self.goal = goal or draw_goal(domain, random, habits.hopeless_wish, habits.by_name)
         self.agenda = AgendaUser(domain, self.goal, habits, random)
         self.errors = ErrorModel(domain, environment.noise, random)
 

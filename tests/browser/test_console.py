@@ -123,7 +123,7 @@ def test_watching_stepping_in_taking_over_and_ruling(service, seat, window):
 
 
 def test_review_and_a_live_request_that_interrupts_it(service, seat, window):
-    for text in ("thai food", "greek food", "hello"):
+    for text in ("italian food", "indian food", "hello"):
         service.dialogue().say(text)
     console = seat(service)
     press(console, "r", "3 requests to review")

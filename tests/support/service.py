@@ -139,7 +139,9 @@ class Service:
 
 class Caller:
     def call(self, method, path, body=None, **options):
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        headers = {"Authorization": f"Bearer {self.token}"}
+        if "content" in options:
+            headers["Content-Type"] = "application/json"
         return self.service.http.request(method, path, json=body, headers=headers, **options)
 
     def ok(self, method, path, body=None):
@@ -149,9 +151,11 @@ class Caller:
 
 
 class Dialogue(Caller):
-    def __init__(self, service):
+    def __init__(self, service, opening=None):
         self.service = service
-        self.opening = service.http.post("/api/dialogues", json={}).raise_for_status().json()
+        self.opening = (
+            opening or service.http.post("/api/dialogues", json={}).raise_for_status().json()
+        )
         self.id, self.token = self.opening["id"], self.opening["token"]
         self.path = f"/api/dialogues/{self.id}"
         self.turn = 0

@@ -1,0 +1,1 @@
+"""Crowd studies: set tasks for paid workers, who come through one link."""
