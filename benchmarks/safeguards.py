@@ -17,7 +17,7 @@ from app.services import guard
 from policy_core.experiments.gate import Gate, clearly_worse
 from tests.admin.population import Population, served_store
 
-FIRST_SEED = 100
+FIRST_SEED = 200
 DIALOGUES = 3000
 BETWEEN_VERSIONS = 100
 SOUND_RUNS = 20
@@ -109,7 +109,7 @@ def poisoning():
 
 
 def chance():
-    """The test alone at its most tempted: every dialogue on a new version, and coin-toss ratings."""
+    """The test alone at its most tempted: a new version for every dialogue, and random ratings."""
     versions, step = np.arange(DIALOGUES), guard.LOOK_EVERY
 
     def alarm_at(outcomes, first):

@@ -1,7 +1,7 @@
 """Rolls an arm back when its live success falls significantly below that of earlier versions.
 
 Versions come too fast to be judged one by one. So it looks for the version from which things
-have been worse, with a likelihood-ratio test at each change of version.
+have been worse, adding up the odds of a fall at each change of version (a Shiryaev-Roberts test).
 """
 
 import math
@@ -23,8 +23,9 @@ from app.services.transcripts import SUCCESS
 LOOK_EVERY = 5  # Ratings.
 DIALOGUES_WEIGHED = 1000
 FEWEST_BEFORE = 20
-EVIDENCE = 12.0  # The log of the likelihood ratio. It is high because we look again and again.
-SMALLEST_FALL = 0.12
+RUINS = (0.68, 0.6, 0.35)  # What a ruined version's success might be, as a share of what it was.
+EVIDENCE = 10.5  # The log of the odds. It is high because we look again and again.
+LONGEST_GAP = 100
 DOUBT = 4.0  # Any earlier change of version with this much less evidence may be the real one.
 CROWD = 40  # Of this many ratings in a row, one participant may give only a few.
 FEW_OF_CROWD = 4
@@ -40,32 +41,37 @@ class Fall(NamedTuple):
 
 def fall_in(versions: ArrayLike, outcomes: ArrayLike) -> Fall | None:
     order = np.argsort(versions, kind="stable")
-    numbers, wins = np.asarray(versions)[order], np.asarray(outcomes, np.float64)[order].cumsum()
+    numbers, wins = np.asarray(versions)[order], np.asarray(outcomes, np.int64)[order].cumsum()
     before = np.flatnonzero(np.diff(numbers)) + 1
     before = before[before >= FEWEST_BEFORE]
     if not len(before):
         return None
-    after, wins_before = len(numbers) - before, wins[before - 1]
-    earlier, later = wins_before / before, (wins[-1] - wins_before) / after
-    evidence = _fit(earlier, before) + _fit(later, after) - _fit(wins[-1] / len(wins), len(wins))
-    evidence[earlier - later < SMALLEST_FALL] = 0.0
-    best = evidence.argmax()
-    if evidence[best] < EVIDENCE:
+    after, won_before = len(numbers) - before, wins[before - 1]
+    won_after = wins[-1] - won_before
+    unchanged = _log_chance(wins[-1], len(wins)) - _log_chance(won_before, before)
+    ruined = np.outer(RUINS, (won_before + 1) / (before + 2))
+    fallen = won_after * np.log(ruined) + (after - won_after) * np.log1p(-ruined)
+    # Where versions are few there are few chances of a false alarm, so each may count for more.
+    chances = np.minimum(np.diff(before, prepend=0), LONGEST_GAP)
+    evidence = np.logaddexp.reduce(fallen) - unchanged + np.log(chances / len(RUINS))
+    if np.logaddexp.reduce(evidence) < EVIDENCE:
         return None
+    best = evidence.argmax()
     earliest = np.flatnonzero(evidence >= evidence[best] - DOUBT)[0]
     return Fall(
         int(numbers[before[earliest]]),
-        float(earlier[best]),
+        float(won_before[best] / before[best]),
         int(before[best]),
-        float(later[best]),
+        float(won_after[best] / after[best]),
         int(after[best]),
     )
 
 
-def _fit(rate: ArrayLike, count: ArrayLike) -> NDArray[np.float64]:
-    """The log-likelihood of this many outcomes at their own rate."""
-    p = np.clip(np.asarray(rate, np.float64), 1e-12, 1 - 1e-12)
-    return np.asarray(count, np.float64) * (p * np.log(p) + (1 - p) * np.log1p(-p))
+def _log_chance(wins: ArrayLike, count: ArrayLike) -> NDArray[np.float64]:
+    """Of one run of outcomes, at a steady rate that could be anything."""
+    won, total = np.asarray(wins), np.asarray(count)
+    factorial = np.append(0.0, np.log(np.arange(1, total.max() + 2)).cumsum())
+    return np.asarray(factorial[won] + factorial[total - won] - factorial[total + 1])
 
 
 def heard(sources: Sequence[str | None]) -> list[int]:
@@ -99,7 +105,7 @@ def find_fall(connection: Connection, line: Line, simulated: bool) -> Fall | Non
         select(version, SUCCESS, dialogues.c.participant_id)
         .filter_by(policy_id=line.id, simulated=simulated, excluded=None)
         .where(dialogues.c.ended_at.is_not(None), SUCCESS.is_not(None), ~_HELPED)
-        .where(*(~version.between(*span) for span in line.withdrawn or ()))
+        .where(*(~version.between(first, last) for first, last in line.withdrawn or ()))
         .order_by(dialogues.c.ended_at.desc())
     )
     rows = connection.execute(latest.limit(DIALOGUES_WEIGHED)).all()[::-1]

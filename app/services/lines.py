@@ -113,6 +113,17 @@ def get_line(connection: Connection, line_id: int, lock: bool = False) -> Line:
     return _line(row)
 
 
+def line_named(connection: Connection, name: str) -> Line:
+    """By id, or else by name: an arm before a retired line."""
+    lines = all_lines(connection)
+    found = [line for line in lines if str(line.id) == name]
+    found += [line for line in lines if line.name.casefold() == name.casefold()]
+    if not found:
+        names = ", ".join(line.name for line in lines)
+        raise NotFound("no_such_arm", f"There is no arm {name!r}. There are: {names}.")
+    return found[0]
+
+
 def load_version(
     connection: Connection, line_id: int, number: int, pipeline: Pipeline
 ) -> tuple[int, Policy]:

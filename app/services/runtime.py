@@ -13,6 +13,7 @@ from app.db.database import Database
 from app.db.store import Store
 from app.services import guard, requests, seats, transcripts
 from app.services.admin import curation
+from app.services.admin.children import Children
 from app.services.board import Board
 from app.services.dialogues import Dialogues
 from app.services.lines import BOARD
@@ -34,6 +35,7 @@ class Runtime:
         self.database = Database(store)
         self.board = Board(self.database)
         self.dialogues = Dialogues(self.database, self.board)
+        self.children = Children(settings)
         self.passwords = Passwords(self.database)
         self.new_dialogues = Throttle(
             NEW_DIALOGUES, "Too many new dialogues from your address. Try again in a minute."

@@ -5,6 +5,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.services.refusals import TooLarge
 
 LARGEST_BODY = 128 * 1024
+LARGEST_TABLE = 10 * 2**20
+# Paths that may take more. Each must know its caller before it reads the body.
+LARGER_BODIES = {"/admin/tables/upload": LARGEST_TABLE + LARGEST_BODY}
 
 
 def content_policy(frame_ancestors: str = "'none'") -> str:
@@ -56,7 +59,9 @@ class BodyLimit:
             message = await receive()
             size += len(message.get("body", b""))
             if size > LARGEST_BODY:
-                raise too_large(LARGEST_BODY)
+                path = scope["path"].removeprefix(scope.get("root_path", ""))
+                if size > (most := LARGER_BODIES.get(path, LARGEST_BODY)):
+                    raise too_large(most)
             return message
 
         await self.app(scope, receive_within_limit if scope["type"] == "http" else receive, send)

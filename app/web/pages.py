@@ -17,6 +17,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters["day"] = lambda at: datetime.fromtimestamp(at, UTC).strftime("%d %b %Y")
+_templates.filters["moment"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%d %b %Y, %H:%M} UTC"
 
 
 def root(request: HTTPConnection) -> str:

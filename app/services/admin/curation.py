@@ -149,7 +149,8 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> int:
 
 
 def retention_days(connection: Connection) -> int | None:
-    return connection.scalar(select(site.c.retention_days))
+    days: int | None = connection.scalar(select(site.c.retention_days))
+    return days
 
 
 def set_retention(connection: Connection, days: int | None, actor: Actor) -> None:

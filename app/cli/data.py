@@ -1,0 +1,133 @@
+"""Commands that take data out of the store, put it back, and delete it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.options import Data
+from app.cli.output import notices, progress_bar, results
+
+if TYPE_CHECKING:
+    from app.db.store import Store
+
+commands = typer.Typer()
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def _store(data: Path | None, create: bool = False) -> "closing[Store]":
+    from app.db.store import open_store
+    from app.settings import load_settings
+
+    return closing(open_store(load_settings(data=data), create))
+
+
+@commands.command()
+def export(
+    data: Data = None,
+    form: Annotated[
+        Format, typer.Option("--format", help="A line for each dialogue, or a row for each turn.")
+    ] = Format.JSONL,
+    arm: Annotated[str | None, typer.Option(metavar="NAME|ID", help="Only this arm's.")] = None,
+    participant: Annotated[str | None, typer.Option(metavar="ID", help="Only theirs.")] = None,
+) -> None:
+    """Write the stored dialogues to standard output, with versions, teaching and ratings."""
+    from sqlalchemy import func, select
+
+    from app.db.tables import dialogues
+    from app.services.admin import export
+    from app.services.admin.curation import get_participant
+    from app.services.lines import line_named
+
+    output = sys.stdout.buffer  # Before the progress bar takes standard output over.
+    with _store(data) as store:
+        with store.read() as connection:
+            chosen: dict[str, str | int] = {}
+            line_id = None
+            if arm is not None:
+                line_id = chosen["policy_id"] = line_named(connection, arm).id
+            if participant is not None:
+                chosen["participant_id"] = get_participant(connection, participant)["id"]
+            count = connection.scalar(
+                select(func.count()).select_from(dialogues).filter_by(**chosen)
+            )
+        progress = progress_bar()
+        progress.disable = output.isatty() or not notices.is_terminal
+        task = progress.add_task("Dialogues", total=count)
+        write = export.write_csv if form is Format.CSV else export.write_jsonl
+
+        def counted() -> Iterator[export.Exported]:
+            for batch in export.stored_dialogues(store, line_id, participant):
+                yield from batch
+                progress.advance(task, len(batch))
+
+        with progress:
+            write(counted(), output)
+
+
+@commands.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The new file to write.")], data: Data = None
+) -> None:
+    """Copy the whole store into one file, even while it is being served."""
+    from app.db.copying import back_up
+
+    with _store(data) as store, notices.status("Backing up") as status:
+        back_up(store, file, lambda table: status.update(f"Backing up {table}"))
+    results.print(f"Backed up {store} to {file} ({file.stat().st_size / 2**20:,.1f} MiB).")
+
+
+@commands.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file from `companion backup`.")],
+    data: Data = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Discard all that the store now holds.")
+    ] = False,
+) -> None:
+    """Fill the store from a backup. Either may be of SQLite or of PostgreSQL."""
+    from app.db import copying
+    from app.services.changes import COMMAND_LINE, record
+
+    with (
+        notices.status(f"Checking {file.name}") as status,
+        copying.opened_backup(file) as source,
+        _store(data, create=True) as store,
+    ):
+        copying.restore(source, store, replace, lambda table: status.update(f"Restoring {table}"))
+        with store.write() as connection:
+            record(connection, COMMAND_LINE, f"Restored the store from {file.name}.")
+        store.scrub()
+    results.print(f"Restored {store} from {file}.")
+
+
+@commands.command()
+def forget(
+    participant: Annotated[str, typer.Argument(help="The participant's id.")], data: Data = None
+) -> None:
+    """Delete one participant's dialogues for good, and retrain without them."""
+    import asyncio
+
+    from app.db.database import Database
+    from app.services.admin.curation import delete_participant
+    from app.services.changes import COMMAND_LINE
+
+    async def delete(database: Database) -> int:
+        try:
+            return await delete_participant(database, participant, COMMAND_LINE)
+        finally:
+            await database.close()
+
+    with _store(data) as store, notices.status("Deleting"):
+        count = asyncio.run(delete(Database(store)))
+    results.print(
+        f"Deleted {count:,} of their dialogues. Earlier backups and exports still hold them."
+    )
