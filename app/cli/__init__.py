@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from app.cli import demo, domain, experiments, language, service
+from app.cli import data, demo, domain, experiments, language, service, study
 from app.cli.output import notices
+from app.services.refusals import Refusal
 from policy_core.errors import InputError
 
 cli = typer.Typer(
@@ -15,15 +16,17 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(service.commands)
+cli.add_typer(data.commands)
 cli.add_typer(demo.commands)
 cli.add_typer(experiments.commands)
 cli.add_typer(domain.commands, name="domain")
 cli.add_typer(language.commands, name="language")
+cli.add_typer(study.commands, name="study")
 
 
 def main() -> None:
     try:
         cli(prog_name="companion")
-    except InputError as mistake:
+    except (InputError, Refusal) as mistake:
         notices.print(f"companion: {mistake}")
         sys.exit(1)
