@@ -28,11 +28,13 @@ Workers = Annotated[int | None, typer.Option(help="Processes to use. By default,
 
 class LearnerName(StrEnum):
     DQN = "dqn"
+    GP = "gp"
     RULES = "rules"
 
 
 class TrackerName(StrEnum):
     FOCUS = "focus"
+    HIS = "his"
 
 
 @commands.command()
@@ -81,6 +83,7 @@ def simulate(
     from policy_core.experiments.metrics import risk_index
     from policy_core.experiments.runs import Setup, pipeline_for
     from policy_core.experiments.summary import Summary, figure
+    from policy_core.learning.gp import GpRecipe
     from policy_core.simulation.environments import (
         CROWD_RATERS,
         RELIABLE_RATERS,
@@ -99,7 +102,9 @@ def simulate(
         teacher="rules" if rule_teacher else None,
         teacher_error_rate=teacher_errors,
         pretrained_on=None if pretrain is None else environment_named(pretrain),
-        learns=learner is LearnerName.DQN,
+        learns=learner is not LearnerName.RULES,
+        gp=GpRecipe() if learner is LearnerName.GP else None,
+        tracker=tracker.value,
         domain=domain or BUNDLED_DOMAIN,
     )
     pipeline_for(setup.domain)  # A bad domain is refused here, before any worker starts.

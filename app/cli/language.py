@@ -51,6 +51,7 @@ def train(
 def evaluate(
     folder: DomainOption,
     corpus: Annotated[Path, typer.Argument(help=CORPUS_HELP)],
+    tracker: Annotated[str, typer.Option(help="The belief tracker: focus or his.")] = "focus",
     as_json: JsonFlag = False,
 ) -> None:
     """Score the parser and the tracker on labelled dialogues."""
@@ -58,13 +59,13 @@ def evaluate(
     from policy_core.language.corpora import read_corpus
     from policy_core.language.loading import load_parser
     from policy_core.language.scoring import score
-    from policy_core.tracking.focus import FocusTracker
+    from policy_core.tracking.trackers import tracker_named
 
     domain = load_domain(folder)
     parser, dialogues = load_parser(domain, folder), read_corpus(corpus, domain)
     with progress_bar() as progress:
         scores = score(
-            parser, FocusTracker(domain), progress.track(dialogues, description="Scoring")
+            parser, tracker_named(tracker, domain), progress.track(dialogues, description="Scoring")
         )
     summary = scores.summary()
     if as_json:

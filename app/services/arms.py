@@ -12,7 +12,7 @@ from sqlalchemy import Connection, insert, update
 from app.db.store import take_turns
 from app.db.tables import policies, policy_versions
 from app.services.changes import COMMAND_LINE, Actor, record
-from app.services.domains import DEFAULT_TRACKER, TRACKERS, build_pipeline, load_stored_domain
+from app.services.domains import build_pipeline, load_stored_domain
 from app.services.lines import Line, Start, active_lines, get_line
 from app.services.refusals import Conflict, Invalid
 from policy_core.acting.network import Conduct, fresh_network
@@ -20,7 +20,9 @@ from policy_core.acting.weights import dump_weights, starting_weights
 from policy_core.domain.model import Domain
 from policy_core.errors import InputError
 from policy_core.experiments.metrics import THRESHOLD
+from policy_core.learning.gp import GpLearner, GpRecipe
 from policy_core.teaching.schemes import DEFAULT, NO_TEACHING, Scheme, scheme_named
+from policy_core.tracking.trackers import DEFAULT_TRACKER, TRACKERS
 
 LEARNERS = ("dqn",)
 MOST_ARMS = 12
@@ -126,6 +128,8 @@ def add_line(
     sizes, seed = (pipeline.feature_count, len(pipeline.actions)), secrets.randbits(31)
     if start is Start.RANDOM:
         weights = dump_weights(fresh_network(*sizes, seed), Conduct(exploration=1.0))
+    elif start is Start.SCRATCH and row["learner"] == "gp":
+        weights = GpLearner(*sizes, GpRecipe(), seed).weights()
     else:
         weights = starting_weights(*sizes, scheme, start is Start.SCRATCH, seed)
     first = {"policy_id": line_id, "number": 0, "served": True, "trained_dialogues": 0}

@@ -215,7 +215,7 @@ class Dialogues:
         record = records.decision_record(dialogue.id, dialogue.line_id, utterance, pending)
 
         answer = Answer()
-        if request := await self._ask_teacher(dialogue, record):
+        if request := await self._ask_teacher(dialogue, record, utterance.longest_wait):
             record = {column: request[column] for column in record}
             pending = records.pending_of(record, pipeline)
             if request["kind"] != Kind.CRITIQUE:
@@ -234,13 +234,15 @@ class Dialogues:
         dialogue.belief, dialogue.ended, dialogue.has_request = belief, ending is not None, False
         return reply
 
-    async def _ask_teacher(self, dialogue: Dialogue, record: Reply) -> RowMapping | None:
+    async def _ask_teacher(
+        self, dialogue: Dialogue, record: Reply, longest_wait: float | None
+    ) -> RowMapping | None:
         board = self._board
         wanted = record["reasons"] and board.teachers_on_duty
         line = board.lines.get(dialogue.line_id)
         affordable = line is None or line.budget_used < line.budget
         if (wanted and affordable) or dialogue.has_request or dialogue.id in board.held:
-            request = await self._database.write(open_request, record)
+            request = await self._database.write(open_request, record, longest_wait)
             dialogue.has_request = request is not None
             return request
         return None

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +14,10 @@ from policy_core.acts import Act
 from policy_core.domain.folder import BUNDLED_DOMAIN, load_domain
 from policy_core.domain.model import Domain
 from policy_core.language.loading import load_parser, load_speaker
-from policy_core.tracking.belief import Tracker
-from policy_core.tracking.focus import FocusTracker
+from policy_core.tracking.trackers import DEFAULT_TRACKER, TRACKERS
 from policy_core.turn import Parser, Pipeline, Speaker
 
 KEPT_SUFFIXES = (".toml", ".csv", ".safetensors")
-TRACKERS: dict[str, Callable[[Domain], Tracker]] = {"focus": FocusTracker}
-DEFAULT_TRACKER = "focus"
 
 
 def build_pipeline(

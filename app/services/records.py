@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from app.services.channels.voice import read_out
 from policy_core.acting.policy import Decision
 from policy_core.acts import Act, Acts, Hypothesis, Transcript
 from policy_core.domain.model import Domain
@@ -28,19 +29,20 @@ class Utterance:
 
     transcripts: list[Transcript] | None = None
     hypotheses: list[Hypothesis] | None = None
+    spoken: bool = False  # The words are a recogniser's.
+    longest_wait: float | None = None  # For a teacher, on a channel that can't wait as a page can.
 
 
 def decision_record(
     dialogue_id: str, line_id: int, utterance: Utterance, pending: Pending
 ) -> dict[str, Any]:
     seen, decision, words = pending.observation, pending.decision, utterance.transcripts
-    typed = words is not None and len(words) == 1 and words[0].score == 1
     return {
         "dialogue_id": dialogue_id,
         "turn": seen.situation.belief.turn,
         "policy_id": line_id,
         "text": words[0].text if words else None,
-        "transcripts": None if typed else words,
+        "transcripts": words if utterance.spoken else None,
         "heard": pending.hypotheses,
         "belief": seen.situation.belief.to_dict(),
         "features": _pack(seen.features),
@@ -84,10 +86,12 @@ def after_person(belief: Belief) -> Belief:
 def answer_of(turn: Record, domain: Domain) -> dict[str, Any]:
     """What the user is told of a turn, the first time and every later time."""
     understood = Belief.from_dict(turn["belief"]).understood()
+    acts = acts_of(turn["reply_acts"])
     return {
         "turn": turn["turn"],
         "text": turn["text"],
-        "reply": reply_of(turn["reply"], acts_of(turn["reply_acts"])),
+        "reply": reply_of(turn["reply"], acts),
+        "spoken": read_out(turn["reply"], acts),
         "from_person": turn["chooser"] == PERSON,
         "understood": understood,
         "understood_in_words": {

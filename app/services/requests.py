@@ -106,7 +106,9 @@ def find_request(connection: Connection, dialogue_id: str, turn: int) -> RowMapp
     return found.mappings().first()
 
 
-def open_request(connection: Connection, decided: dict[str, Any]) -> RowMapping | None:
+def open_request(
+    connection: Connection, decided: dict[str, Any], longest_wait: float | None = None
+) -> RowMapping | None:
     """The request for this turn, or None if no teacher could answer one in time.
 
     One that is already there stands, with the words that it was made for: a teacher may have
@@ -131,6 +133,8 @@ def open_request(connection: Connection, decided: dict[str, Any]) -> RowMapping 
     ):
         critic = scheme_named(room.scheme).strategy is Strategy.CA
         kind, seconds = Kind.CRITIQUE if critic else Kind.EXAMPLE, room.teacher_deadline
+        if longest_wait is not None and not critic:
+            seconds = min(seconds, longest_wait)
         seat_id = next((seat.id for seat in on_duty if not seat.busy), None)
     else:
         return None

@@ -14,6 +14,7 @@ from policy_core.tracking.situation import Situation
 from policy_core.turn import Pending, Pipeline
 
 VALUES_SHOWN = 3
+GOALS_SHOWN = 4
 ROWS_SHOWN = 5
 COLUMNS_SHOWN = 4
 
@@ -37,6 +38,7 @@ def turn_view(
         "forecast": chance_of_success(decided),
         "reasons": list(pending.reasons),
         "belief": _belief(domain, situation),
+        "goals": _goals(domain, situation),
         "matches": _matches(domain, situation),
         "options": _options(pipeline, pending),
         "features": pending.observation.features.tolist(),
@@ -48,6 +50,7 @@ def exchange(domain: Domain, turn: Record) -> View:
     return {
         "turn": turn["turn"],
         "text": user_words(domain, turn),
+        "spoken": bool(turn["transcripts"]),
         "reply": turn["reply"],
         "chooser": turn["chooser"],
         "forecast": chance_of_success(turn),
@@ -80,6 +83,22 @@ def _belief(domain: Domain, situation: Situation) -> list[View]:
             "ruled_out": [domain.spoken(slot, value) for value in belief.excluded.get(slot, ())],
         }
         for slot in domain.asking_order
+    ]
+
+
+def _goals(domain: Domain, situation: Situation) -> list[View]:
+    """The likeliest whole goals, if the tracker keeps any."""
+    return [
+        {
+            "words": [
+                f"{domain.label(slot)}: {domain.spoken(slot, goal[slot])}"
+                for slot in domain.asking_order
+                if slot in goal
+            ],
+            "p": p,
+        }
+        for goal, p in situation.belief.partitions[:GOALS_SHOWN]
+        if p >= 0.005
     ]
 
 

@@ -83,7 +83,7 @@ class Turn(Body):
         if self.hypotheses is not None:
             texts = [entry.text for entry in self.hypotheses]
             scores = _probabilities([entry.score for entry in self.hypotheses])
-            return Utterance(_best_first(map(Transcript, texts, scores)))
+            return Utterance(_best_first(map(Transcript, texts, scores)), spoken=True)
         return Utterance([Transcript(self.text or "")])
 
 

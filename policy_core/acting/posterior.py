@@ -23,7 +23,7 @@ class Kernel:
     """Between states: linear plus Gaussian. Between actions, a delta: each has its own GP."""
 
     linear: float = 1.0
-    gaussian: float = 1.0
+    gaussian: float = 0.1
     width: float = 1.0
 
     def between(self, these: Array, those: Array) -> Array:

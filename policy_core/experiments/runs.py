@@ -12,6 +12,7 @@ from policy_core.acting.rules import RulePolicy
 from policy_core.domain.folder import BUNDLED_DOMAIN, load_domain
 from policy_core.episode import Episode
 from policy_core.experiments.pretraining import pretrain
+from policy_core.learning.gp import GpLearner, GpRecipe
 from policy_core.learning.learner import Learner
 from policy_core.learning.recipe import Recipe, recipe_for
 from policy_core.simulation.dialogue import converse, success_rate, trial
@@ -20,6 +21,7 @@ from policy_core.simulation.teacher import Erring, SimulatedTeacher, teacher_for
 from policy_core.simulation.user import SimulatedUser
 from policy_core.teaching.schemes import DEFAULT, Scheme
 from policy_core.teaching.triggers import Triggers
+from policy_core.tracking.trackers import DEFAULT_TRACKER, tracker_named
 from policy_core.turn import Pipeline
 
 EARLY_TESTS = (0, 10, 20, 35, 50, 75, 100, 150, 200, 300, 400, 500, 650, 800)
@@ -44,6 +46,8 @@ class Setup:
     test_dialogues: int = 100
     final_dialogues: int = 1000
     domain: Path = BUNDLED_DOMAIN
+    gp: GpRecipe | None = None  # Learn by GP-SARSA instead of the DQN.
+    tracker: str = DEFAULT_TRACKER
 
     def full_recipe(self) -> Recipe:
         # The service never reads silence as failure. The paper does, so its schemes do here.
@@ -75,8 +79,9 @@ class Run:
 
 
 @cache
-def pipeline_for(domain: Path) -> Pipeline:
-    return Pipeline(load_domain(domain))
+def pipeline_for(folder: Path, tracker: str = DEFAULT_TRACKER) -> Pipeline:
+    domain = load_domain(folder)
+    return Pipeline(domain, tracker=tracker_named(tracker, domain))
 
 
 def teacher_policy(setup: Setup, random: Random) -> Policy:
@@ -85,10 +90,15 @@ def teacher_policy(setup: Setup, random: Random) -> Policy:
 
 
 def learner_for(setup: Setup, seed: int) -> Learner:
-    from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
+    pipeline = pipeline_for(setup.domain, setup.tracker)
+    sizes = pipeline.feature_count, len(pipeline.actions)
+    learner: Learner
+    if setup.gp is not None:
+        learner = GpLearner(*sizes, setup.gp, seed)
+    else:
+        from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
 
-    pipeline = pipeline_for(setup.domain)
-    learner = DqnLearner(pipeline.feature_count, len(pipeline.actions), setup.full_recipe(), seed)
+        learner = DqnLearner(*sizes, setup.full_recipe(), seed)
     if setup.pretrained_on is not None:
         for _ in pretrain(learner, pipeline, seed, setup.pretrained_on):
             pass
@@ -103,7 +113,7 @@ def run(
 ) -> Run:
     """Holds the dialogues, learning after each. Pass a learner to keep what it has learned."""
     started, result = process_time(), Run(seed)
-    pipeline, environment = pipeline_for(setup.domain), setup.environment
+    pipeline, environment = pipeline_for(setup.domain, setup.tracker), setup.environment
     if learner is None and setup.learns:
         learner = learner_for(setup, seed)
     users, choices = Random(f"users/{seed}"), Random(f"choices/{seed}")

@@ -38,7 +38,7 @@ PRACTICE_EPISODES, PRACTICE_EXAMPLES = 1500, 12_000
 @dataclass(frozen=True)
 class GpRecipe:
     kernel: Kernel = field(default_factory=Kernel)
-    exploring: Exploring = field(default_factory=lambda: Exploring(spread=2.0))
+    exploring: Exploring = field(default_factory=lambda: Exploring(spread=0.5))
     return_noise: float = 25.0  # The variance of a return, in kernel units.
     spare_centres: int = 24  # The dictionary's room beyond what the linear kernel needs.
     novelty: float = 0.1  # A state joins the dictionary if this much of it is not spanned.

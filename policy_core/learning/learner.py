@@ -5,6 +5,7 @@ from typing import Protocol
 
 from policy_core.acting.policy import Policy
 from policy_core.episode import Episode, Step
+from policy_core.learning.gp import GpLearner, GpRecipe
 from policy_core.learning.recipe import recipe_for
 from policy_core.teaching.schemes import Scheme
 
@@ -51,10 +52,15 @@ def create_learner(
     scheme: Scheme,
     seed: int,
     checkpoint: bytes | None = None,
+    kind: str = "dqn",
 ) -> Learner:
-    from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
+    learner: DqnLearner | GpLearner
+    if kind == "gp":
+        learner = GpLearner(feature_count, action_count, GpRecipe(), seed)
+    else:
+        from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
 
-    learner = DqnLearner(feature_count, action_count, recipe_for(scheme), seed)
+        learner = DqnLearner(feature_count, action_count, recipe_for(scheme), seed)
     if checkpoint is not None:
         learner.restore(checkpoint)
     return learner

@@ -25,10 +25,10 @@ Readings = dict[tuple[tuple[Claim, ...], tuple[Claim, ...]], float]
 class UserModel:
     """How likely a user is to say a value, beside one who had no wish about that slot before."""
 
-    same: float = 2.0  # It is their wish already.
-    changed: float = 0.5  # They wanted another.
-    changed_after_refusal: float = 1.0  # They wanted another, and were told that there is none.
-    denies_own: float = 0.1  # They deny their own wish, and so withdraw it.
+    same: float = 3.0  # It is their wish already.
+    changed: float = 0.7  # They wanted another.
+    changed_after_refusal: float = 2.0  # They wanted another, and were told that there is none.
+    denies_own: float = 0.3  # They deny their own wish, and so withdraw it.
     unspoken: float = 0.05  # The prior chance of a wish about a slot before any is stated.
 
 

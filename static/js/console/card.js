@@ -24,8 +24,8 @@ export const describe = (view, { action, good }) =>
     ? `You called it ${good ? "good" : "bad"}: “${studentOption(view).text}”`
     : `You chose: “${view.options.find((option) => option.action === action).text}”`;
 
-/** `after(turn)` may add something below each of the bot's replies. */
-export function talk(view, { after, whole, latest } = {}) {
+/** `after(turn)` may add something below each of the bot's replies, and `heard(turn)` above. */
+export function talk(view, { after, heard, whole, latest } = {}) {
   const attributes = { tabindex: 0, role: "region", "aria-label": "Transcript" };
   const last = latest === undefined ? null : bubble("user", latest);
   last?.classList.add("latest");
@@ -35,6 +35,7 @@ export function talk(view, { after, whole, latest } = {}) {
     bubble("bot", view.welcome),
     view.transcript.map((turn) => [
       bubble("user", turn.text),
+      heard?.(turn),
       bubble(turn.chooser === "person" ? "person" : "bot", turn.reply),
       after?.(turn),
     ]),
@@ -152,6 +153,17 @@ function belief(view) {
   );
 }
 
+function goals(view) {
+  if (!view.goals.length) return null;
+  const line = ({ words, p }) => [
+    h("span", null, words.join(", ") || "Nothing said yet"),
+    bar(p),
+    h("span.hint", null, percent(p)),
+  ];
+  const lines = h("div.belief", null, view.goals.map(line));
+  return h("section.card.stack", null, h("h2", null, "Likeliest goals"), lines);
+}
+
 function matches({ matches: { count: total, columns, rows } }) {
   const row = (tag, cells) =>
     h(
@@ -206,6 +218,6 @@ export function card(view, { teach, top, buttons, bottom, critiqueOnly }) {
         buttons,
       ),
     ),
-    h("div.stack", null, belief(view), matches(view), forecast(view)),
+    h("div.stack", null, goals(view), belief(view), matches(view), forecast(view)),
   );
 }
