@@ -7,6 +7,7 @@ import numpy as np
 
 from app.demo.clients import Frame, Link, join_dialogue, open_link
 from policy_core.acting.network import NetworkPolicy
+from policy_core.acting.policy import Policy
 from policy_core.acts import Act
 from policy_core.simulation.environments import RELIABLE_RATERS, Raters
 from policy_core.simulation.user import SimulatedUser
@@ -37,14 +38,13 @@ async def play_user(
             await link.expect("rated")
 
 
-def example_for(teacher: NetworkPolicy, request: Frame) -> int:
+def example_for(teacher: Policy, request: Frame) -> int:
+    assert isinstance(teacher, NetworkPolicy)  # Rules would need more than a request carries.
     features = np.array(request["features"], np.float32)
     return int(teacher.choose(features, np.array(request["mask"])).action)
 
 
-async def play_teacher(
-    address: str, token: str, teacher: NetworkPolicy, seated: asyncio.Event
-) -> None:
+async def play_teacher(address: str, token: str, teacher: Policy, seated: asyncio.Event) -> None:
     """Answer requests until cancelled, and give way whenever a person is on duty."""
     async with open_link(address, "/ws/teach", token=token) as link:
         while True:

@@ -5,12 +5,12 @@ Where they stand is worked out from the store each time, so every step can be re
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from random import Random
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, RowMapping, func, insert, select, update
 
 from app.db.study_tables import attempts, enrolments, studies, study_passes, tasks
 from app.services.refusals import Conflict, Invalid, NotFound, TooMany, Unidentified
@@ -29,6 +29,7 @@ MOST_ATTEMPTS = 20
 CODE_DIGITS = 6
 
 Step = dict[str, Any]
+Also = Callable[[Connection, str], None]
 
 
 def find_enrolment(connection: Connection, study: Study, who: Identity) -> RowMapping | None:
@@ -133,22 +134,26 @@ async def start_attempt(runtime: Runtime, token: str, task_id: int) -> dict[str,
     return await _start(runtime, tasks.c.id == task_id)
 
 
-async def start_by_code(runtime: Runtime, code: str) -> dict[str, Any]:
-    """Start a dialogue for the open task whose card shows this code."""
-    return await _start(runtime, tasks.c.code == (code if code.isdecimal() else ""))
+async def start_by_code(runtime: Runtime, code: str, also: Also | None = None) -> dict[str, Any]:
+    """Start a dialogue for the open task whose card shows this code. `also` is stored with it."""
+    return await _start(runtime, tasks.c.code == (code if code.isdecimal() else ""), also)
 
 
-async def _start(runtime: Runtime, which: Any) -> dict[str, Any]:
+async def _start(
+    runtime: Runtime, which: ColumnElement[bool], also: Also | None = None
+) -> dict[str, Any]:
     task = await runtime.database.read(_open_task, which)
-    return await runtime.dialogues.start(
-        runtime.settings.simulated_users,
-        task["participant_id"],
-        task["policy_id"],
-        partial(_add_attempt, task_id=task["id"]),
-    )
+
+    def tie(connection: Connection, dialogue_id: str) -> None:
+        _add_attempt(connection, dialogue_id, task["id"])
+        if also is not None:
+            also(connection, dialogue_id)
+
+    simulated = runtime.settings.simulated_users
+    return await runtime.dialogues.start(simulated, task["participant_id"], task["policy_id"], tie)
 
 
-def _open_task(connection: Connection, which: Any) -> RowMapping:
+def _open_task(connection: Connection, which: ColumnElement[bool]) -> RowMapping:
     query = (
         select(tasks.c.id, enrolments.c.participant_id, enrolments.c.policy_id)
         .join_from(tasks, enrolments)
