@@ -12,60 +12,62 @@ from policy_core.domain.slots import NO, YES, SlotKind
 SLIP_RATE = 0.08  # Of values, mistyped by one letter.
 
 PLAIN = {
-    "hello": ["Evening all", "Hi, hope you're well", "Hey, quick question for you"],
-    "affirm": ["Yep, spot on", "Yes, you heard right", "That is correct, yeah"],
-    "negate": ["No, you got that wrong", "Nope, afraid not", "No, that isn't it"],
-    "ack": ["Okay, noted", "Right, sounds fine to me"],
+    "affirm": ["Yes, precisely so", "Yeah, you have it right", "Yup, that's what I meant"],
+    "negate": ["No, that's a mix-up", "Nah, you've misunderstood", "No, sadly that is off"],
     "reqalts": [
-        "Could I hear a different suggestion",
-        "Hmm, what else could you offer me",
-        "I'd like to see another possibility",
-        "Got any alternatives to that",
+        "Can you think of any other candidates",
+        "I'd prefer to hear about a different one",
+        "Is there something else on your books",
+        "What alternatives exist",
     ],
-    "repeat": ["Sorry, I missed that, could you repeat", "Run that by me again"],
-    "restart": ["Scratch that, let's start over", "Can we wipe the slate and start again"],
-    "help": ["What sort of help can you give", "I could use some help here"],
-    "thankyou": ["Thanks ever so much", "Brilliant, thank you kindly", "Cheers for that"],
-    "bye": ["Bye then", "Goodbye for today", "That covers it, bye"],
-    "null": ["My kettle is boiling", "Did anyone feed the goldfish", "Purple monkey dishwasher"],
+    "thankyou": ["Thanks heaps", "Splendid, thank you for all this", "I'm grateful, thanks"],
+    "bye": ["Bye now", "Goodbye to you", "We're finished here, goodbye"],
 }
 WISHES = [
-    "I reckon {value} would suit us",
-    "We were hoping you could dig up a {thing}, ideally {value}",
-    "My heart is set on {value}",
-    "For the {label}, put me down for {value}",
-    "Any luck with {value} {things}",
-    "{value} is the {label} I had in mind",
-    "Could you track down a {thing} {described}",
-    "What I'm really hunting for is a {thing} {described}",
-    "Let it be {value}, if you'd be so kind",
-    "Probably {value}, come to think of it",
+    "We've more or less settled on {value}",
+    "Do you happen to list a {thing} {described}",
+    "Given the choice I would pick {value}",
+    "As far as the {label} goes, {value} would be grand",
+    "Are {value} {things} something you cover",
+    "{value}, assuming that can be arranged",
+    "My colleague insists on a {thing} {described}",
+    "See whether you can turn up a {thing} {described}",
+    "I lean towards {value} these days",
+    "Narrow it down to {value} for me",
 ]
-FURTHER_WISHES = ["oh, and {value} for the {label}", "plus it ought to be {value}", "{value} too"]
-FLAG_WISHES = ["It ought to be a {thing} {described}", "I'm keen on one {described}"]
-SHRUGS = ["Honestly I'm not bothered", "Anything at all suits me", "It really makes no difference"]
+FURTHER_WISHES = [
+    "with {value} as the {label}",
+    "and I should add {value}",
+    "{value} on top of that",
+]
+FLAG_WISHES = ["We can only take a {thing} {described}", "Stick to one {described}"]
+SHRUGS = ["I have no strong feelings", "Whichever, really", "Doesn't matter in the slightest"]
 NAMED_SHRUGS = [
-    "The {label} is of no concern to me",
-    "I'm happy whatever the {label} turns out to be",
-    "Any old {label} suits me",
-    "I honestly don't care about the {label} one bit",
+    "The {label} hardly matters here",
+    "We aren't picky when it comes to {label}",
+    "Practically any {label} is acceptable",
+    "I don't much mind which {label} you pick",
 ]
-FLAG_SHRUGS = ["It makes no difference to me whether it is one {described}"]
+FLAG_SHRUGS = ["I really don't mind if it is one {described}"]
 REFUSALS = [
-    "I never asked for {value}",
-    "Please, anything other than {value}",
-    "{value} won't work",
+    "I certainly didn't mean {value}",
+    "Steer clear of {value}",
+    "Not {value}, whatever you do",
 ]
-FLAG_REFUSALS = ["I never asked for one {described}"]
-CHECKS = ["Is that one definitely {value}", "Just so I know, is it {value}"]
-FLAG_CHECKS = ["Is that definitely one {described}"]
-NAMES = ["A friend mentioned {value}", "I'm curious about {value}", "Look up {value} for me"]
+FLAG_REFUSALS = ["I certainly didn't mean one {described}"]
+CHECKS = ["And is it actually {value}", "Am I right that it is {value}"]
+FLAG_CHECKS = ["And is it actually one {described}"]
+NAMES = [
+    "Someone told me to try {value}",
+    "What have you got on {value}",
+    "Pull up {value}, please",
+]
 QUESTIONS = [
-    "Would you happen to have the {label}",
-    "I'd better note down the {label}",
-    "Mind sharing its {label}",
-    "Next I'll be needing the {label}",
-    "Any idea what the {label} might be",
+    "Could you pass along the {label}",
+    "I'm going to want the {label}",
+    "What would the {label} be",
+    "Please jot down its {label} for me",
+    "Do your records show the {label}",
 ]
 
 

@@ -39,8 +39,8 @@ def load_domain(folder: Path = BUNDLED_DOMAIN) -> Domain:
     path = folder / DOMAIN_FILE
     described = _read_description(path)
     table = read_table(folder / TABLE_FILE)
-    naming = _column(table, NAME, path)
-    naming.cells = [_as_typed(row[_place(table, NAME, path)]) for row in table.rows]
+    names_at = _place(table, NAME, path)
+    naming = Column(NAME, NAME, [_as_typed(row[names_at]) for row in table.rows])
     if "" in naming.cells:
         raise InputError(f"{table.place(naming.cells.index(''))}: the row has no name")
     columns = [naming]

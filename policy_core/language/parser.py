@@ -9,10 +9,11 @@ from policy_core.domain.model import Domain
 from policy_core.domain.slots import BOTH, NO, YES, SlotKind
 from policy_core.domain.text import words
 from policy_core.language.features import Decisions, Evidence, gather
-from policy_core.language.mentions import SLOT, UNKNOWN, Context, Sentence
+from policy_core.language.mentions import SLOT, UNKNOWN, VALUE, Context, Sentence
 from policy_core.language.model import INDIFFERENT, MISSED, TURN_ACTS, Model
 from policy_core.language.quantities import opposite
 from policy_core.language.spotting import Spotter
+from policy_core.language.words import CLASSES
 
 MOST_TRANSCRIPTS = 10
 MOST_CHARACTERS = 3000  # Over the entries of one list.
@@ -43,7 +44,8 @@ class LinearParser:
             return [Hypothesis(acts, heard)]
         sentences = self.read(ranked, context)
         missed = len(sentences) == 1 and self._wishes_for_unknown(sentences[0][1])
-        return _likeliest(self._choices(self.decisions(sentences, context), context, missed), heard)
+        choices = self._choices(self.decisions(sentences, context), context, missed)
+        return _likeliest(choices + _turning_down(choices, sentences[0][1], context), heard)
 
     def read(self, ranked: Sequence[Transcript], context: Context) -> list[tuple[float, Sentence]]:
         kept, room = list[Transcript](), MOST_CHARACTERS
@@ -161,6 +163,15 @@ class LinearParser:
             and slots.count(mention.slot) == 1
             for mention in sentence.mentions
         )
+
+
+def _turning_down(choices: list[Choice], sentence: Sentence, context: Context) -> list[Choice]:
+    """Unlike "how about Thai?", "another Thai place" rules out the offer even if that is Thai."""
+    if VALUE not in sentence.symbols or "OTHER" not in map(CLASSES.get, sentence.symbols):
+        return []
+    if not any(choice.get(Act("reqalts"), 0.0) > 0.5 for choice in choices):
+        return []
+    return [{Act("deny", *pair): 1.0} for pair, act in context.said.items() if act == "offer"]
 
 
 def memory_key(text: str, context: Context | None) -> str:

@@ -33,6 +33,8 @@ class Phrases:
         self._words: set[str] = set()
         for noun in (domain.thing, domain.things, *domain.thing_aliases):
             self._add_forms(noun, Meaning(THING, "", "", "exact"))
+        for phrase in ("name", "what is it called", "what's it called"):
+            self._add_forms(phrase, Meaning(SLOT, NAME, "", "synonym"))
         for slot in domain.slots.values():
             self._add_slot(slot)
         for slot in domain.slots.values():

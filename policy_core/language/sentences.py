@@ -87,12 +87,8 @@ class _Writer:
         ):
             acts = [Act("affirm")]
         checking = bool(system_acts) and system_acts[0].act == "expl-conf"
-        if (
-            checking
-            and acts
-            and all(act.act == "request" and act.slot != self.asked for act in acts)
-        ):
-            acts.append(Act("affirm"))  # To go straight on to a question is to agree.
+        if checking and acts and all(act.slot not in (None, THIS, self.asked) for act in acts):
+            acts.append(Act("affirm"))  # To go straight on to something else is to agree.
         if acts == [Act("negate")] and self._is_open_question(system_acts):
             acts.append(Act("inform", self.asked, DONTCARE))  # "Any area in mind?" "No."
         return Example((Transcript(roughen(text, random)),), system_acts, tuple(acts))
@@ -232,8 +228,9 @@ class _Writer:
             "second_thought": ("inform", None),
             "either": ("inform", "inform"),
             "neither": ("deny", "deny"),
+            "check_either": ("confirm", "confirm"),
         }
-        [rule] = self.random.choices(list(meanings), [5, 2, 2, 1])
+        [rule] = self.random.choices(list(meanings), [5, 2, 2, 1, self.offering])
         pairs = zip(meanings[rule], (value, rival), strict=True)
         return self._say(rule, blanks), [Act(act, slot, v) for act, v in pairs if act]
 
@@ -286,7 +283,9 @@ class _Writer:
     def _ask(self, alone: bool = True) -> Clause:
         slots, draw = self.domain.slots.values(), self.random.random()
         phrases = [(s.name, a) for s in slots for a in s.aliases if a.startswith(QUESTIONS)]
-        if phrases and draw < 0.15:
+        if draw < 0.04:
+            return self._say("ask_name"), [Act("request", NAME)]
+        if phrases and draw < 0.18:
             slot, phrase = self.random.choice(phrases)
             text = self._say("ask_phrase", {"v": phrase})
             return (text, [Act("request", slot)]) if phrase in text else self._ask(alone)
@@ -331,6 +330,6 @@ class _Writer:
 
     def _stray(self) -> Clause:
         draw = self.random.random()
-        if draw < 0.15:
+        if draw < 0.2:
             return self._say("vague"), [Act("inform", THIS, DONTCARE)] * (not self.asked)
-        return self._say("passing" if draw < 0.22 else "stray", self._blanks(*self._pick())), []
+        return self._say("passing" if draw < 0.26 else "stray", self._blanks(*self._pick())), []

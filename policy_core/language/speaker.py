@@ -95,7 +95,7 @@ class TemplateSpeaker:
         if self._details and any(_heard(belief, act) for act in ("affirm", "reqmore", "ack")):
             return f"I can give you its {self._details}, or look for another. What would you like?"
         if _heard(belief, "negate"):
-            return "Would you like me to look for something else?"
+            return "You can ask for another, or tell me what to change. Is there anything else?"
         return self._stock(
             "anything_else",
             belief,
@@ -166,7 +166,7 @@ class TemplateSpeaker:
         what = article(noun_phrase(domain, shown, domain.thing))
         if not facts and not is_new:
             details = f" I can give you its {self._details}." if self._details else ""
-            return f"We were talking about {name}.{details}"
+            return f"It is called {name}.{details}"
         if not shown:
             text = f"I found {name}."
         elif situation.name is not None or _heard(belief, "repeat"):
@@ -225,6 +225,8 @@ class TemplateSpeaker:
                 text = f"I have no other {sought}, only {name}."
             return f"{text} You can ask about it, or change what you're looking for."
         if acts == belief.last_acts and not _heard(belief, "repeat"):
+            if _heard(belief, "affirm") and len(choices := _pairs(acts, "select")) > 1:
+                return f"Which would you like: {self._alternatives(choices)}?"
             about = " to tell you about" * (_heard(belief, "request") or _heard(belief, "confirm"))
             return (
                 f"I haven't found one{about} yet: there are no {sought}."

@@ -24,6 +24,7 @@ MOST_TOKENS = 250
 MOST_MENDED = 12
 MOST_MENTIONS = 30
 
+_LEADS = ("some", "any", "no", "too")  # Of "something fancy" and "not too little".
 _NAMING = frozenset(["called", "named", "about", "of", "for", "at"])
 _POLITE = PUNCTUATION | {"please", "a", "the", "one", "just", "um", "uh", "maybe", "is", "fine"}
 
@@ -157,7 +158,7 @@ class Spotter:
                 or (meaning.slot in context.asked and after not in ("bye", "morning", "night"))
                 or (
                     mention.phrase not in PRAISE
-                    and (alone or after in (THING, "one", "place") or before.startswith("some"))
+                    and (alone or after in (THING, "one", "place") or before.startswith(_LEADS))
                 )
             )
         if not pointed_at:
