@@ -27,6 +27,7 @@ RUINS = (0.68, 0.6, 0.35)  # What a ruined version's success might be, as a shar
 EVIDENCE = 10.5  # The log of the odds. It is high because we look again and again.
 LONGEST_GAP = 100
 DOUBT = 4.0  # Any earlier change of version with this much less evidence may be the real one.
+LUCKY_RUN = 40  # A ruined version may have begun with luck, so suspect this many dialogues more.
 CROWD = 40  # Of this many ratings in a row, one participant may give only a few.
 FEW_OF_CROWD = 4
 
@@ -57,7 +58,8 @@ def fall_in(versions: ArrayLike, outcomes: ArrayLike) -> Fall | None:
     if np.logaddexp.reduce(evidence) < EVIDENCE:
         return None
     best = evidence.argmax()
-    earliest = np.flatnonzero(evidence >= evidence[best] - DOUBT)[0]
+    plausible = before[evidence >= evidence[best] - DOUBT][0]
+    earliest = np.searchsorted(before, plausible - LUCKY_RUN)
     return Fall(
         int(numbers[before[earliest]]),
         float(won_before[best] / before[best]),

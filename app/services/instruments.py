@@ -1,9 +1,19 @@
-"""What a web process measures of itself, for Prometheus."""
+"""What a web process measures of itself. Prometheus's client is loaded only if it is scraped."""
 
-from prometheus_client import Histogram
+from bisect import bisect_left
+from math import inf
 
-TURN_SECONDS = Histogram(
-    "companion_turn_seconds",
-    "From a turn's arrival to its stored reply, for turns that waited for no teacher.",
-    buckets=(0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
-)
+
+class Timings:
+    BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, inf)
+
+    def __init__(self) -> None:
+        self.counts = [0] * len(self.BOUNDS)
+        self.total = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(self.BOUNDS, seconds)] += 1
+        self.total += seconds
+
+
+TURN_SECONDS = Timings()

@@ -4,8 +4,7 @@ import time
 from collections.abc import Collection
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, insert, select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, bindparam, insert, select, text, update
 
 from app.db.tables import participants
 from app.services.tokens import new_token, token_hash
@@ -23,10 +22,10 @@ class Excluded(StrEnum):
 _FIND = (
     select(participants).where(participants.c.id == bindparam("id")).with_for_update(key_share=True)
 )
-_ADD = {
-    "sqlite": sqlite.insert(participants).on_conflict_do_nothing(),
-    "postgresql": postgresql.insert(participants).on_conflict_do_nothing(),
-}
+_ADD = text(
+    "INSERT INTO participants (id, policy_id, created_at) VALUES (:id, :policy_id, :created_at) "
+    "ON CONFLICT DO NOTHING"
+)
 
 
 def id_for_token(token: str) -> str:
@@ -50,7 +49,7 @@ def enrol(
     known = connection.execute(_FIND, {"id": participant_id}).first()
     if known is None:
         row = {"id": participant_id, "policy_id": drawn, "created_at": time.time()}
-        connection.execute(_ADD[connection.dialect.name], row)
+        connection.execute(_ADD, row)
         known = connection.execute(_FIND, {"id": participant_id}).one()  # A race has one winner.
     arm = known.policy_id if known.policy_id in public else drawn
     if arm != known.policy_id:

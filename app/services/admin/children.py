@@ -11,7 +11,7 @@ from app.services.refusals import TooMany
 from app.settings import Settings
 
 MOST_AT_ONCE = 3
-NICENESS = 19
+NICENESS = 10
 CHUNK = 256 * 1024
 
 

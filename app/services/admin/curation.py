@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from app.db.database import Database
+from app.db.study_tables import enrolments, studies
 from app.db.tables import corrections, dialogues, learning_queue, participants, policies, site
 from app.services.changes import THE_SERVICE, Actor, record
 from app.services.participants import Excluded
@@ -163,24 +164,40 @@ def set_retention(connection: Connection, days: int | None, actor: Actor) -> Non
 async def apply_retention(database: Database) -> None:
     if await database.read(retention_days) is None:
         return
-    if count := await database.write_in_stretches(_delete_some_expired):
+    if count := await database.write_in_stretches(_delete_expired_dialogues):
         await database.write(_reload_learners)
+        await database.write_in_stretches(_delete_expired_participants)
         await database.write(record, THE_SERVICE, f"Deleted {count:,} expired dialogues.")
         await asyncio.to_thread(database.store.scrub)
 
 
-def _delete_some_expired(connection: Connection) -> int:
-    if (days := retention_days(connection)) is None:
-        return 0
-    # On the hour, so that the worker reloads its replay once an hour and not all day.
-    cutoff = (time.time() // HOUR - 24 * days) * HOUR
-    begun = dialogues.c.id < id_prefix(max(cutoff, 0))
-    ids = _some(connection, begun & (dialogues.c.active_at < cutoff))
-    gone = delete(dialogues).where(dialogues.c.id.in_(ids)).returning(dialogues.c.participant_id)
-    theirs = participants.c.id.in_(set(connection.scalars(gone)))
-    has_more = exists().where(dialogues.c.participant_id == participants.c.id)
-    connection.execute(delete(participants).where(theirs, ~has_more, ~participants.c.excluded))
-    return len(ids)
+def _cutoff(connection: Connection) -> float:
+    """On the hour, so that the worker reloads its replay once an hour and not all day."""
+    days = retention_days(connection)
+    return 0.0 if days is None else max(0.0, (time.time() // HOUR - 24 * days) * HOUR)
+
+
+def _delete_expired_dialogues(connection: Connection) -> int:
+    cutoff = _cutoff(connection)
+    ids = _some(connection, (dialogues.c.id < id_prefix(cutoff)) & (dialogues.c.active_at < cutoff))
+    return connection.execute(delete(dialogues).where(dialogues.c.id.in_(ids))).rowcount
+
+
+def _delete_expired_participants(connection: Connection) -> int:
+    """Those with nothing left, unless they are excluded or may still have to be paid."""
+    in_a_study = (
+        select(enrolments.c.id)
+        .join(studies)
+        .where(enrolments.c.participant_id == participants.c.id, studies.c.status != "closed")
+    )
+    idle = select(participants.c.id).where(
+        participants.c.created_at < _cutoff(connection),
+        ~participants.c.excluded,
+        ~exists().where(dialogues.c.participant_id == participants.c.id),
+        ~in_a_study.exists(),
+    )
+    ids = connection.scalars(idle.limit(MARKED_AT_ONCE)).all()
+    return connection.execute(delete(participants).where(participants.c.id.in_(ids))).rowcount
 
 
 def _some(connection: Connection, which: ColumnElement[bool]) -> Sequence[str]:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from itertools import accumulate
 
 from prometheus_client import REGISTRY, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
@@ -12,6 +13,7 @@ from app.db.tables import learning_queue
 from app.services.admin.alerts import alerts
 from app.services.admin.dashboard import safety
 from app.services.admin.outcomes import Users, has_dialogues, load_outcomes
+from app.services.instruments import TURN_SECONDS
 from app.services.lines import Line, active_lines
 from policy_core.experiments.metrics import WINDOW
 
@@ -35,7 +37,7 @@ MEANINGS = {
 Sample = tuple[str, dict[str, str], float]
 
 
-class _Gauges(Collector):
+class _Figures(Collector):
     def __init__(self, samples: list[Sample]) -> None:
         self._samples = samples
 
@@ -45,6 +47,13 @@ class _Gauges(Collector):
             for _, labels, value in (sample for sample in self._samples if sample[0] == name):
                 family.add_sample(family.name, labels, value)
             yield family
+        bounds = [*map(str, TURN_SECONDS.BOUNDS[:-1]), "+Inf"]
+        yield HistogramMetricFamily(
+            "companion_turn_seconds",
+            "From a turn's arrival to its stored reply, for turns that waited for no teacher.",
+            buckets=list(zip(bounds, accumulate(TURN_SECONDS.counts), strict=True)),
+            sum_value=TURN_SECONDS.total,
+        )
 
 
 def exposition(connection: Connection, teachers_on_duty: int) -> bytes:
@@ -54,7 +63,7 @@ def exposition(connection: Connection, teachers_on_duty: int) -> bytes:
             (name, {"arm": line.name} | labels, value)
             for name, labels, value in _of_arm(connection, line)
         ]
-    return generate_latest(_Gauges(samples)) + generate_latest(REGISTRY)
+    return generate_latest(_Figures(samples)) + generate_latest(REGISTRY)
 
 
 def _of_arm(connection: Connection, line: Line) -> Iterator[Sample]:

@@ -5,9 +5,7 @@ import hmac
 import orjson
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
-from prometheus_client import CONTENT_TYPE_LATEST
 
-from app.services.admin import metrics
 from app.services.admin.dashboard import dashboard
 from app.services.admin.outcomes import Users
 from app.services.refusals import Forbidden, Refusal
@@ -40,5 +38,9 @@ async def read_metrics(request: Request, services: Services) -> Response:
                 raise Forbidden("admins_only", "Only an admin may read the metrics.")
         except Refusal as refusal:  # A scraper wants a status, not the sign-in page.
             return Response(str(refusal), refusal.status, {"WWW-Authenticate": "Bearer"})
+    from prometheus_client import CONTENT_TYPE_LATEST  # Here, as it is large and few use it.
+
+    from app.services.admin import metrics
+
     text = await services.database.report(metrics.exposition, services.board.teachers_on_duty)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
