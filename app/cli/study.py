@@ -101,7 +101,7 @@ def retrain(
     name: Name,
     data: Data = None,
     env: Annotated[str, typer.Option(help="The simulated users that judge the result.")] = "paper",
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs to average.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs to average.")] = 5,
     as_json: JsonFlag = False,
 ) -> None:
     """Retrain off-line on the dialogues where rating and check agree, and on all of them."""
@@ -122,7 +122,7 @@ def retrain(
     with progress_bar() as progress:
         for label, chosen in sets.items():
             runs = [
-                retrained_success(pipeline, chosen, len(episodes), environment, seed)
+                retrained_success(pipeline, chosen, environment, seed)
                 for seed in progress.track(range(100, 100 + seeds), description=label.capitalize())
             ]
             found[label] = {"dialogues": len(chosen), "success": fmean(runs), "runs": runs}

@@ -84,7 +84,7 @@ async def study_page(
     request: Request, services: Services, member: Admin, key: str, start: int = 0
 ) -> Response:
     study, read = await _up_to_date(services, key), services.database.read
-    slips = await read(pay.payslips, study)
+    slips = await services.database.report(pay.payslips, study)
     return render(
         request,
         "studies/study.html",
@@ -92,7 +92,7 @@ async def study_page(
         study=study,
         link=study.platform_link(public_address(request)),
         taken=await read(places_taken, study),
-        report=await read(report.study_report, study),
+        report=await services.database.report(report.study_report, study),
         labels=report.ROW_LABELS,
         in_words=report.in_words,
         slips=slips,
@@ -130,7 +130,7 @@ async def invite(
 
 
 async def _payslips(services: Runtime, key: str) -> list[pay.Payslip]:
-    return await services.database.read(pay.payslips, await _up_to_date(services, key))
+    return await services.database.report(pay.payslips, await _up_to_date(services, key))
 
 
 @router.get(f"{STUDIES}/{{key}}/approvals.txt")

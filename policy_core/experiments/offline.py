@@ -11,7 +11,12 @@ from policy_core.simulation.environments import Environment
 from policy_core.teaching.schemes import DEFAULT
 from policy_core.turn import Pipeline
 
-TEST_DIALOGUES = 1000
+TEST_DIALOGUES = 2000
+ROUNDS = 6
+UPDATES_A_ROUND = 700
+# Off-line, nothing corrects a high guess at an action that was never tried, and with no pull
+# towards the actions on record both sets often end far below the policy that made them.
+IMITATION = 0.02
 
 
 def agreeing(episodes: Sequence[Episode]) -> list[Episode]:
@@ -19,22 +24,17 @@ def agreeing(episodes: Sequence[Episode]) -> list[Episode]:
 
 
 def retrained_success(
-    pipeline: Pipeline,
-    episodes: Sequence[Episode],
-    effort: int,
-    environment: Environment,
-    seed: int,
+    pipeline: Pipeline, episodes: Sequence[Episode], environment: Environment, seed: int
 ) -> float:
     """Success with simulated users of a new policy that takes these ratings at their word.
 
-    It has no pre-training and no teaching, so that it knows only what the ratings told it, and
-    does the updates that `effort` episodes earn, so that a smaller set is not trained less.
+    It has no pre-training and no teaching, and as many updates however large the set is.
     """
     learner = create_learner(pipeline.feature_count, len(pipeline.actions), DEFAULT, seed)
-    shares = [effort * (number + 1) // len(episodes) for number in range(-1, len(episodes))]
-    for episode, before, after in zip(episodes, shares, shares[1:], strict=False):
-        steps = [replace(step, example=None, critique=None) for step in episode.steps]
-        learner.observe(replace(episode, steps=steps, task_check=None, verdict=None))
-        learner.learn(after - before)
+    believed = [replace(episode, task_check=None, verdict=None) for episode in episodes]
+    for first in range(ROUNDS):
+        share = believed[first::ROUNDS]
+        on_record = [replace(step, example=step.action) for e in share for step in e.steps]
+        learner.practise(share, on_record, IMITATION, UPDATES_A_ROUND)
     policy = learner.policy(Random(seed), greedy=True)
     return success_rate(trial(pipeline, environment, policy, TEST_DIALOGUES, f"offline {seed}"))

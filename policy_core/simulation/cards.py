@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from rapidfuzz import fuzz, utils
 
 from policy_core.domain.model import Domain, listed
+from policy_core.language.wording import noun_phrase
 from policy_core.simulation.goals import Goal
 
 SHORTEST_PASTE = 40  # Characters. Anything shorter is what a person might well type.
@@ -36,11 +37,12 @@ def card_for(domain: Domain, goal: Goal, random: Random) -> Card:
     for slot in domain.asking_order[:3]:
         named = {goal.constraints.get(slot), goal.first_wish and goal.first_wish[1]}
         if others := [value for value in domain.slots[slot].values if value not in named]:
-            unwanted.append(f"{domain.label(slot)} {domain.spoken(slot, random.choice(others))}")
+            unwanted.append((slot, random.choice(others)))
     questions = listed([f"the {domain.label(slot)}" for slot in goal.requests])
+    last_time = noun_phrase(domain, unwanted, domain.thing)
     return Card(
         heading=f"Your task: find one {domain.thing}",
-        background=f"Last time it was {listed(unwanted)}. Today:" if unwanted else "",
+        background=f"Your last choice was the {last_time}. Today you want:" if unwanted else "",
         wishes=wishes,
         questions=f"Find out {questions}." if questions else "",
     )

@@ -70,7 +70,7 @@ class Plan(BaseModel):
     consent: Prose = CONSENT
     tasks: int = Field(5, ge=1, le=100)
     quota: int = Field(300, ge=1, le=100_000)
-    hold_minutes: float = Field(60, gt=0, le=10_080)
+    hold_minutes: int = Field(60, ge=1, le=10_080)
     arms: tuple[int, ...] = Field((), max_length=50)  # With none, the main arm.
     questions: tuple[OneLine, ...] = Field((), max_length=10)
     completion_code: Code = Field(default_factory=_new_code)
