@@ -1,9 +1,10 @@
 """Settings. Each is a `COMPANION_*` variable, which a command's option overrides."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from policy_core.errors import InputError
@@ -24,6 +25,12 @@ class Settings(BaseSettings):
     simulated_users: bool = False
     gate_environment: Literal["typed", "paper", "shifted"] = "typed"
     metrics_token: str | None = Field(None, min_length=16, repr=False)
+    speech: Literal["browser", "server", "off"] = "browser"
+    speech_model: str = "openai/whisper-base"
+    speech_language: str = Field("en-GB", pattern=r"^en-[A-Z]{2}$")
+    twilio_auth_token: str | None = Field(None, repr=False)
+    phone_number: str | None = Field(None, pattern=r"^\+?[0-9(][0-9 ()-]{4,24}$")
+    embed_origins: str = ""  # With spaces between them.
 
     # These live in the store. Giving one changes it there; leaving it out keeps what is there.
     domain: Path | None = None
@@ -31,6 +38,15 @@ class Settings(BaseSettings):
     from_scratch: bool | None = None
     budget: int | None = Field(None, ge=0, le=1_000_000_000)
     teacher_deadline: float | None = Field(None, gt=0, le=300)
+
+    @field_validator("embed_origins")
+    @classmethod
+    def _origins(cls, given: str) -> str:
+        origins = [origin.removesuffix("/") for origin in given.replace(",", " ").split()]
+        for origin in origins:
+            if not re.fullmatch(r"https?://(\*\.)?[A-Za-z0-9.-]+(:[0-9]+)?", origin):
+                raise ValueError(f"{origin!r} is not an origin, such as https://example.org")
+        return " ".join(origins)
 
     def as_variables(self) -> dict[str, str]:
         """For a child process."""

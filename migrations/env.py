@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from app.db import study_tables  # noqa: F401
+from app.db import channel_tables, study_tables  # noqa: F401
 from app.db.tables import metadata
 
 context.configure(

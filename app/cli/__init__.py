@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import data, demo, domain, experiments, language, service, study
+from app.cli import data, demo, domain, experiments, language, service, study, sweep
 from app.cli.output import notices
 from app.services.refusals import Refusal
 from policy_core.errors import InputError
@@ -19,6 +19,7 @@ cli.add_typer(service.commands)
 cli.add_typer(data.commands)
 cli.add_typer(demo.commands)
 cli.add_typer(experiments.commands)
+cli.add_typer(sweep.commands)
 cli.add_typer(domain.commands, name="domain")
 cli.add_typer(language.commands, name="language")
 cli.add_typer(study.commands, name="study")

@@ -24,7 +24,7 @@ from policy_core.learning.gp import GpLearner, GpRecipe
 from policy_core.teaching.schemes import DEFAULT, NO_TEACHING, Scheme, scheme_named
 from policy_core.tracking.trackers import DEFAULT_TRACKER, TRACKERS
 
-LEARNERS = ("dqn",)
+LEARNERS = ("dqn", "gp")
 MOST_ARMS = 12
 MOST_BUDGET = 1_000_000_000
 DEFAULT_BUDGET = 1000

@@ -15,6 +15,7 @@ from app.services import guard, requests, seats, transcripts
 from app.services.admin import curation
 from app.services.admin.children import Children
 from app.services.board import Board
+from app.services.channels.recogniser import Recogniser
 from app.services.dialogues import Dialogues
 from app.services.lines import BOARD
 from app.services.passwords import Passwords
@@ -36,6 +37,7 @@ class Runtime:
         self.board = Board(self.database)
         self.dialogues = Dialogues(self.database, self.board)
         self.children = Children(settings)
+        self.recogniser = Recogniser(settings)
         self.passwords = Passwords(self.database)
         self.new_dialogues = Throttle(
             NEW_DIALOGUES, "Too many new dialogues from your address. Try again in a minute."
@@ -47,6 +49,7 @@ class Runtime:
         chores = [
             asyncio.create_task(self._follow_board()),
             asyncio.create_task(self._tidy()),
+            asyncio.create_task(self.recogniser.run()),
             asyncio.create_task(self._guard()),
             asyncio.create_task(self._expire()),
             asyncio.create_task(self.database.signals.relay(self.database.store)),

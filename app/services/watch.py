@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Connection, RowMapping, select
 
 from app.db.tables import dialogues, lessons, seats, staff, turns
+from app.services.channels.hearing import checks_of
 from app.services.transcripts import get_dialogue, get_turns
 from app.services.views import View, chance_of_success, exchange, user_words
 from policy_core.domain.model import Domain
@@ -56,10 +57,12 @@ def watch_dialogue(connection: Connection, dialogue_id: str, domain: Domain) -> 
         dialogue_id=dialogue_id
     )
     by_turn = {row["turn"]: dict(row) for row in connection.execute(taught).mappings()}
+    said = checks_of(connection, dialogue_id)
     shown = ("id", "simulated", "welcome", "ending", "rating", "verdict")
     return {key: dialogue[key] for key in shown} | {
         "transcript": [
-            exchange(domain, turn) | {"lesson": by_turn.get(turn["turn"])}
+            exchange(domain, turn)
+            | {"lesson": by_turn.get(turn["turn"]), "said": said.get(turn["turn"])}
             for turn in get_turns(connection, dialogue_id)
         ]
     }

@@ -10,7 +10,19 @@ from fastapi.staticfiles import StaticFiles
 from app.paths import STATIC
 from app.services.lines import active_line
 from app.services.runtime import Runtime
-from app.web import accounts, admin, chat, console, study, study_admin, teaching, team
+from app.web import (
+    accounts,
+    admin,
+    channels,
+    chat,
+    console,
+    phone,
+    speech,
+    study,
+    study_admin,
+    teaching,
+    team,
+)
 from app.web.errors import handle_errors
 from app.web.middleware import BodyLimit, SecurityHeaders
 
@@ -33,7 +45,19 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(SecurityHeaders)
     handle_errors(app)
-    for module in (chat, study, study_admin, console, teaching, accounts, team, admin):
+    for module in (
+        chat,
+        study,
+        study_admin,
+        console,
+        teaching,
+        accounts,
+        team,
+        admin,
+        speech,
+        phone,
+        channels,
+    ):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
 

@@ -12,6 +12,7 @@ from app.services.refusals import Unidentified
 from app.web import frames
 from app.web.access import address_of, bearer_token, runtime_of
 from app.web.errors import EXPECTED
+from app.web.middleware import content_policy
 from app.web.pages import render
 from app.web.sockets import Socket, conversation
 from policy_core.language.loading import example_requests
@@ -27,7 +28,7 @@ async def chat_page(request: Request) -> HTMLResponse:
     """Looking at the page stores nothing: its first message starts the dialogue."""
     board = runtime_of(request).board
     pipeline = await board.pipeline(board.line.domain_id)
-    return render(
+    page = render(
         request,
         "chat.html",
         domain=pipeline.domain,
@@ -35,6 +36,9 @@ async def chat_page(request: Request) -> HTMLResponse:
         examples=example_requests(pipeline.domain),
         longest_text=frames.LONGEST_TEXT,
     )
+    if sites := runtime_of(request).settings.embed_origins:
+        page.headers["content-security-policy"] = content_policy(sites)
+    return page
 
 
 class Opening(frames.Body):

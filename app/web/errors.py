@@ -68,7 +68,7 @@ def _invalid(faults: Sequence[Any]) -> Invalid:
 async def _respond(request: Request, error: Exception) -> Response:
     refusal = as_refusal(error)
     path = own_path(request)
-    if path.startswith("/api/"):
+    if path.startswith(("/api/", "/webhooks/")):
         headers = dict(getattr(error, "headers", None) or {})
         if isinstance(refusal, Unidentified):
             headers["WWW-Authenticate"] = "Bearer"

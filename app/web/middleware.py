@@ -3,11 +3,12 @@
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.services.refusals import TooLarge
+from app.speech import LARGEST_CLIP
 
 LARGEST_BODY = 128 * 1024
 LARGEST_TABLE = 10 * 2**20
-# Paths that may take more. Each must know its caller before it reads the body.
-LARGER_BODIES = {"/admin/tables/upload": LARGEST_TABLE + LARGEST_BODY}
+# Paths that may take more. Each must know or limit its caller before it reads the body.
+LARGER_BODIES = {"/admin/tables/upload": LARGEST_TABLE + LARGEST_BODY, "/api/speech": LARGEST_CLIP}
 
 
 def content_policy(frame_ancestors: str = "'none'") -> str:

@@ -89,7 +89,7 @@ async def work_page(request: Request, services: Services, key: str) -> HTMLRespo
         domain=pipeline.domain,
         welcome=pipeline.welcome(),
         longest_text=LONGEST_TEXT,
-        phone_number=getattr(services.settings, "phone_number", None),
+        phone_number=services.settings.phone_number,
     )
 
 

@@ -30,6 +30,7 @@ def build_learner(line: Line, pipeline: Pipeline, checkpoint: bytes | None) -> L
         line.teaching,
         seed=line.id,
         checkpoint=checkpoint,
+        kind=line.learner,
     )
 
 

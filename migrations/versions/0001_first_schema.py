@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "channel_keys",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_channel_keys")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_channel_keys_token_hash")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "domains",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -332,6 +342,42 @@ def upgrade() -> None:
             batch_op.f("ix_enrolments_participant_id"), ["participant_id"], unique=False
         )
 
+    op.create_table(
+        "channel_sessions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("dialogue_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dialogue_id"],
+            ["dialogues.id"],
+            name=op.f("fk_channel_sessions_dialogue_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_channel_sessions")),
+    )
+    with op.batch_alter_table("channel_sessions", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_channel_sessions_dialogue_id"), ["dialogue_id"], unique=False
+        )
+
+    op.create_table(
+        "checked_transcripts",
+        sa.Column("dialogue_id", sa.Text(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("staff_id", sa.Integer(), nullable=False),
+        sa.Column("said", sa.Text(), nullable=False),
+        sa.Column("words", sa.Integer(), nullable=False),
+        sa.Column("errors", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dialogue_id"],
+            ["dialogues.id"],
+            name=op.f("fk_checked_transcripts_dialogue_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["staff_id"], ["staff.id"], name=op.f("fk_checked_transcripts_staff_id")
+        ),
+        sa.PrimaryKeyConstraint("dialogue_id", "turn", name=op.f("pk_checked_transcripts")),
+    )
     op.create_table(
         "corrections",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -218,7 +218,8 @@ class GpLearner:
             )
 
     def _add_lessons(self, rows: Indices) -> None:
-        states, better, worse = (part[rows] for part in self.lessons.rankings)
+        states, better, worse = self.lessons.rankings
+        states, better, worse = states[rows], better[rows], worse[rows]
         ages = (self.trusted - self.lessons.times[rows, None]) / self.recipe.letting_go
         force = 1.0 / (1.0 + np.square(ages))
         self._add_advice(self.regression, self.prior, states.astype(float), better, worse, force)

@@ -33,6 +33,9 @@ class Learner(Protocol):
     def checkpoint(self) -> bytes:
         """All that `create_learner` needs to go on, except the episodes."""
 
+    def restore(self, checkpoint: bytes) -> None:
+        """Goes on from a checkpoint."""
+
     @property
     def practised(self) -> int:
         """How many rounds of pre-training are done."""
@@ -54,9 +57,8 @@ def create_learner(
     checkpoint: bytes | None = None,
     kind: str = "dqn",
 ) -> Learner:
-    learner: DqnLearner | GpLearner
     if kind == "gp":
-        learner = GpLearner(feature_count, action_count, GpRecipe(), seed)
+        learner: Learner = GpLearner(feature_count, action_count, GpRecipe(), seed)
     else:
         from policy_core.learning.dqn import DqnLearner  # Only a process that learns loads torch.
 

@@ -6,6 +6,7 @@ import { takeOver } from "./live.js";
 import { picker, stepKeys } from "./picker.js";
 import { teachLater } from "./review.js";
 import { api, attempt, emptyState, keyButton, notLoaded, redraw, tell } from "./shell.js";
+import { transcriptTools } from "./transcript.js";
 
 const ENDINGS = {
   goodbye: "ended with a goodbye",
@@ -119,7 +120,11 @@ function detail() {
         null,
         `It ${ENDINGS[dialogue.ending]}; ${rating(dialogue)}. Your verdict outranks the user's.`,
       ),
-    talk(dialogue, { after: turnTools, whole: true }),
+    talk(dialogue, {
+      heard: (turn) => transcriptTools(dialogue, turn, change),
+      after: turnTools,
+      whole: true,
+    }),
   );
 }
 
