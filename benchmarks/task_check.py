@@ -8,33 +8,35 @@ import sys
 from pathlib import Path
 
 from app.services.studies.report import ROW_LABELS, in_words, perception_table
+from policy_core.acts import NAME, Acts
 from policy_core.domain.folder import load_domain
 from policy_core.domain.model import Domain
 from policy_core.language.corpora import read_corpus, read_dstc2_calls
 from policy_core.simulation.goals import Completion, Goal, TaskCheck
 
 
-def _key(text: str | None) -> str:
-    return "".join(filter(str.isalnum, (text or "").casefold()))
+def _with_whole_values(domain: Domain, acts: Acts) -> Acts:
+    """DSTC2's logs cut a value off at its first comma, so "c.b 2, 1 a.b" is there as "c.b 2"."""
+    name = next((act.value for act in acts if act.act == "offer"), None)
+    row = next((row for row in domain.rows if row[NAME] == name), {})
+    return tuple(
+        act._replace(value=row[act.slot])
+        if act.slot in row and row[act.slot].partition(",")[0] == act.value
+        else act
+        for act in acts
+    )
 
 
 def check_calls(domain: Domain, corpus: Path) -> list[tuple[bool, Completion]]:
-    """DSTC2's system wrote values its own way, "C.B 2, 1 A.B", so they are matched by spelling."""
     labels = (json.loads(files["label.json"]) for files in read_dstc2_calls(corpus).values())
     tasks = {label["session-id"]: label["task-information"] for label in labels}
-    cells = {(slot, _key(value)): value for row in domain.rows for slot, value in row.items()}
     rated = []
     for call in read_corpus(corpus, domain):
         task = tasks[call.id]
         goal = Goal(dict(task["goal"]["constraints"]), tuple(task["goal"]["request-slots"]))
         check = TaskCheck(domain, goal)
         for turn in call.turns:
-            check.hear(
-                tuple(
-                    act._replace(value=cells.get((act.slot, _key(act.value)), act.value))
-                    for act in turn.system_acts
-                )
-            )
+            check.hear(_with_whole_values(domain, turn.system_acts))
         rated.append((task["feedback"]["success"], check.completion()))
     return rated
 
