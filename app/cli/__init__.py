@@ -1,6 +1,7 @@
 """The `companion` command. Each command imports what it needs when it runs, to start quickly."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -26,6 +27,8 @@ cli.add_typer(study.commands, name="study")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal may lack some letters in users' text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="companion")
     except (InputError, Refusal) as mistake:

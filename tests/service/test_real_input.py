@@ -12,17 +12,19 @@ def test_every_woz_validation_turn_gets_a_reply(new_service, corpora, tmp_path):
     dialogues = json.loads((corpora / "woz/woz_validate_en.json").read_text())
     right = 0
     for dialogue in dialogues:
-        chat = service.dialogue()
+        chat, final = service.dialogue(), None
         for turn in dialogue["dialogue"]:
             answer = chat.say(turn["transcript"])
             assert answer["reply"]["text"]
+            if answer["ended"]:  # Some people say goodbye and then go on, as a new chat here.
+                chat, final = service.dialogue(), final or answer
         goal = {
             slot.replace(" ", ""): value.strip().replace("center", "centre")
             for entry in turn["belief_state"]
             for slot, value in entry["slots"]
             if entry["act"] == "inform"
         }
-        right += answer["understood"] == goal
+        right += (final or answer)["understood"] == goal
     print(f"The final `understood` is the labelled goal in {right} of {len(dialogues)} dialogues.")
     assert len(dialogues) == 200
     assert right >= 130
