@@ -23,7 +23,10 @@ class Plan:
         self.scale = scale
 
         schemes = (NO_TEACHING, *PAPER_SCHEMES)
-        self.schemes = {scheme.name: self._setup(4000, scheme=scheme) for scheme in schemes}
+        self.schemes = {
+            scheme.name: self._setup(4000, scheme=scheme, test_dialogues=60, final_dialogues=500)
+            for scheme in schemes
+        }
         self.sparse = {
             name: replace(setup, raters=SPARSE_RATERS)
             for name, setup in self.schemes.items()

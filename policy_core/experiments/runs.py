@@ -26,6 +26,8 @@ from policy_core.turn import Pipeline
 
 EARLY_TESTS = (0, 10, 20, 35, 50, 75, 100, 150, 200, 300, 400, 500, 650, 800)
 TESTS_AFTER = 12  # Spread evenly over the rest of a long run.
+# After the first dialogues, learn from a few at a time, as a busy worker does. It is quicker.
+STEADY_FROM, STEADY_GROUP = 100, 5
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def run(
     learner: Learner | None = None,
     on_dialogue: Callable[[], None] = lambda: None,
 ) -> Run:
-    """Holds the dialogues, learning after each. Pass a learner to keep what it has learned."""
+    """Holds the dialogues, learning as it goes. Pass a learner to keep what it has learned."""
     started, result = process_time(), Run(seed)
     pipeline, environment = pipeline_for(setup.domain, setup.tracker), setup.environment
     if learner is None and setup.learns:
@@ -130,17 +132,21 @@ def run(
         result.tests.append((time, success_rate(held)))
 
     test_times = set(setup.test_times()) if setup.test_dialogues else set()
+    acting, unlearned = policy(greedy=False), 0
     for number in range(setup.dialogues):
         if number in test_times:
             test(number, setup.test_dialogues)
         user, before = SimulatedUser(pipeline.domain, environment, users), teacher.turns
         asker = triggers if before < teacher.budget else None
-        steps, ending, success = converse(pipeline, user, policy(greedy=False), asker, teacher)
+        steps, ending, success = converse(pipeline, user, acting, asker, teacher)
         if learner:
             check = success if setup.task_check else None
             rating = user.rating(setup.raters)
             learner.observe(Episode(str(number), steps, ending, rating, task_check=check))
-            learner.learn(1)
+            unlearned += 1
+            if number < STEADY_FROM or (number + 1) % STEADY_GROUP == 0:
+                learner.learn(unlearned)
+                acting, unlearned = policy(greedy=False), 0
         result.outcomes.append(int(success))
         result.taught.append(teacher.turns - before)
         on_dialogue()

@@ -1,5 +1,6 @@
 """The multitask DQN. A recipe makes it the paper's, ours, or anything between."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from random import Random
@@ -18,6 +19,7 @@ from policy_core.learning.replay import Replay, trusted_outcome
 from policy_core.learning.trainer import Trainer
 
 LESSON_BATCH = 32
+BATCHES_AT_ONCE = 10
 DRILL = 20  # Updates between checks of whether new lessons have been learned.
 MOST_UPDATES = 2000  # For one call of `learn`, however much has been observed.
 PRACTICE_EPISODES = 4000
@@ -72,10 +74,9 @@ class DqnLearner:
     def learn(self, episodes: int) -> None:
         recipe, counters = self.recipe, self.counters
         counters.episodes += episodes
-        counters.trusted += episodes * self.replay.rated_share
+        counters.trusted += episodes * self.replay.trusted_share
         new = self._take_in_lessons()
-        first, last = recipe.habit_weights
-        hold = last + (first - last) / (1.0 + (counters.trusted / recipe.letting_go) ** 2)
+        hold = recipe.habit_weight
         self._update(self.replay, min(episodes * recipe.updates_per_episode, MOST_UPDATES), hold)
         # A teacher expects to see a lesson followed, so go on until it is, within reason.
         for _ in range(min(recipe.drills + len(new) // 4, MOST_UPDATES // DRILL)):
@@ -150,48 +151,59 @@ class DqnLearner:
         # A handful of dialogues, replayed over and over, must not outweigh all else.
         evidence = min(1.0, len(usable) / recipe.enough_turns)
         chances, force = lessons.emphasis(self.counters.trusted, recipe.letting_go, drilled)
-        for _ in range(updates):
-            rows, held = self._draw(usable, sizes[0]), self._draw(habits.standing, sizes[2])
-            taught = chances.searchsorted(self.random.random(sizes[1]))
-            states = (
-                replay.features[rows],
-                lessons.rankings.features[taught],
-                habits.features[held],
-            )
-            values = self.trainer.values(np.concatenate(states), self._slot_order())
-            slopes = []
-            if len(rows):
-                targets, weights = self._targets(replay, rows), evidence * replay.known[rows]
-                actions = replay.actions[rows]
-                slopes.append(squared_error_slope(values[: len(rows)], actions, targets, weights))
-            if len(taught):
+        for rows, targets, weights in self._batches(replay, usable, sizes[0], updates):
+            states = replay.features.take(rows, axis=0)
+            if sizes[1]:
+                taught = chances.searchsorted(self.random.random(sizes[1]))
+                states = np.concatenate((states, lessons.rankings.features[taught]))
+            if sizes[2]:
+                held = self._draw(habits.standing, sizes[2])
+                states = np.concatenate((states, habits.features[held]))
+            values = self.trainer.values(states, self._slot_order())
+            part, actions = values[: len(rows)], replay.actions[rows]
+            slopes = [squared_error_slope(part, actions, targets, evidence * weights)]
+            if sizes[1]:
                 _, better, worse = lessons.rankings
                 part = values[len(rows) : len(rows) + len(taught)]
                 slope = margin_slope(part, better[taught], worse[taught], recipe.margin)
                 slopes.append(recipe.lesson_weight * force * slope)
-            if len(held):
+            if sizes[2]:
                 live = replay is self.replay
                 slopes.append(hold * self._habit_slope(values[-len(held) :], held, live))
             self._descend(np.concatenate(slopes))
+
+    def _batches(
+        self, replay: Replay, usable: Actions, size: int, count: int
+    ) -> Iterator[tuple[Actions, Matrix, Matrix]]:
+        """Rows with their targets and weights, worked out several batches at a time."""
+        for done in range(0, count, BATCHES_AT_ONCE):
+            batches = min(BATCHES_AT_ONCE, count - done)
+            rows = self._draw(usable, batches * size)
+            rewards, weights = replay.rewards_and_weights(rows)
+            targets = rewards + self._ahead(replay, rows)
+            for batch in range(batches):
+                part = slice(batch * size, (batch + 1) * size)
+                yield rows[part], targets[part], weights[part]
 
     def _descend(self, slope: Matrix) -> None:
         recipe, counters = self.recipe, self.counters
         self.trainer.descend(slope, recipe.learning_rate)
         counters.updates += 1
         # The average starts short, so that it soon forgets the random network.
-        self.trainer.average(max(recipe.averaging or 1.0, 10 / (10 + counters.updates)))
+        if recipe.averaging:
+            self.trainer.average(max(recipe.averaging, 10 / (10 + counters.updates)))
         if counters.updates % recipe.target_period == 0:
             self.target = deepcopy(self.trainer.network)
 
-    def _targets(self, replay: Replay, rows: Actions) -> Matrix:
-        """Equation 4. Both heads follow the one action that is best for their sum."""
+    def _ahead(self, replay: Replay, rows: Actions) -> Matrix:
+        """Equation 4's last term. Both heads follow the action that is best for their sum."""
         later = replay.later[rows]
-        states = replay.features[later]
+        states = replay.features.take(later, axis=0)
         values = self.target.values(states)
         judged = self.trainer.network.values(states) if self.recipe.double else values
         best = self._best(judged, replay.masks[later])
         ahead: Matrix = replay.goes_on[rows] * values[np.arange(len(rows)), :, best]
-        return replay.rewards[rows] + ahead
+        return ahead
 
     def _habit_slope(self, values: Matrix, rows: Actions, hold_values: bool) -> Matrix:
         actions = self.habits.actions[rows]

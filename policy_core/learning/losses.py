@@ -24,7 +24,7 @@ def squared_error_slope(
     """Of half the mean squared error of both heads, for the actions taken: equation 3."""
     slope = np.zeros_like(values)
     rows = np.arange(len(actions))
-    slope[rows, :, actions] = (values[rows, :, actions] - targets) * weights / len(actions)
+    slope[rows, :, actions] = (values[rows, :, actions] - targets) * weights / max(1, len(rows))
     return slope
 
 

@@ -38,8 +38,7 @@ class Recipe:
     keeps_precedents: bool = False  # Don't ask again where a teacher has answered.
 
     # Holding on to what pre-training taught, in states that live users have not shown yet.
-    # It counts most at first, and fades as lessons do.
-    habit_weights: tuple[float, float] = (0.5, 0.05)
+    habit_weight: float = 0.1
 
 
 PAPER_RECIPE = Recipe(PAPER_CONDUCT, learning_rate=3e-4, replay_episodes=4000, advice_reward=3.0)

@@ -1,10 +1,14 @@
 """The newest episodes, laid out as arrays from which batches are quick to draw."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections import Counter
 
-from policy_core.acting.network import SUCCESS, TURN, Actions
+import numpy as np
+
+from policy_core.acting.network import SUCCESS, TURN, Actions, Matrix
 from policy_core.episode import MAX_TURNS, SUCCESS_REWARD, Ending, Episode, Vector
+
+RELIABLE_PRIOR = 10  # Honest ratings of successes, and of failures, assumed before any is checked.
+LEAST_RELIABILITY = 0.2
 
 _TURNS = np.arange(MAX_TURNS)
 
@@ -18,6 +22,41 @@ def trusted_outcome(episode: Episode) -> bool | None:
     if episode.task_check is not None and episode.task_check != episode.rating:
         return None
     return episode.rating
+
+
+class RaterRecord:
+    """How ratings compare with task checks, and so how far an unchecked rating can be believed.
+
+    Verdicts alone don't count: teachers tend to rule on just the ratings that look wrong.
+    """
+
+    def __init__(self) -> None:
+        self._checked: dict[str, tuple[bool, bool]] = {}  # The truth, and the rating.
+        self._tally: Counter[tuple[bool, bool]] = Counter()
+
+    def put(self, episode: Episode) -> None:
+        self.remove(episode.id)
+        if episode.task_check is not None and episode.rating is not None:
+            truth = episode.task_check if episode.verdict is None else episode.verdict
+            self._checked[episode.id] = (truth, episode.rating)
+            self._tally[truth, episode.rating] += 1
+
+    def remove(self, episode_id: str) -> None:
+        if episode_id in self._checked:
+            self._tally[self._checked.pop(episode_id)] -= 1
+
+    @property
+    def false_yes(self) -> float:
+        return self._wrong_share(truth=False)
+
+    @property
+    def reliability(self) -> float:
+        """p(yes | success) less p(yes | failure)."""
+        return max(1.0 - self._wrong_share(truth=True) - self.false_yes, LEAST_RELIABILITY)
+
+    def _wrong_share(self, truth: bool) -> float:
+        wrong = self._tally[truth, not truth]
+        return wrong / (wrong + self._tally[truth, truth] + RELIABLE_PRIOR)
 
 
 class Replay:
@@ -36,6 +75,8 @@ class Replay:
         self.known = np.zeros((rows, 2), np.float32)  # 0 for a head that has no target.
         self._usable = np.zeros(rows, np.bool_)
         self._rated = np.zeros(capacity, np.bool_)
+        self._unchecked = np.zeros(capacity, np.bool_)  # The outcome is the user's word alone.
+        self.raters = RaterRecord()
         self._places: dict[str, int] = {}  # Oldest first.
         self._free = list(reversed(range(capacity)))
 
@@ -43,8 +84,21 @@ class Replay:
         return len(self._places)
 
     @property
-    def rated_share(self) -> float:
-        return int(np.count_nonzero(self._rated)) / max(1, len(self))
+    def trusted_share(self) -> float:
+        """The share of episodes with an outcome, counting each as far as it can be believed."""
+        doubt = int(np.count_nonzero(self._unchecked)) * (1.0 - self.raters.reliability**2)
+        return (int(np.count_nonzero(self._rated)) - doubt) / max(1, len(self))
+
+    def rewards_and_weights(self, rows: Actions) -> tuple[Matrix, Matrix]:
+        """By row and head. Unchecked ratings are corrected for the raters' measured bias."""
+        rewards, weights = self.rewards[rows], self.known[rows]
+        if (reliability := self.raters.reliability) < 1.0:
+            unchecked = self._unchecked[rows // MAX_TURNS]
+            ends = unchecked & (self.goes_on[rows, 0] == 0)
+            flattery = SUCCESS_REWARD * self.raters.false_yes
+            rewards[ends, SUCCESS] = (rewards[ends, SUCCESS] - flattery) / reliability
+            weights[unchecked, SUCCESS] *= reliability**2  # As the correction adds variance.
+        return rewards, weights
 
     def put(self, episode: Episode, turn_rewards: Vector, outcome: bool | None) -> None:
         steps = episode.steps[-MAX_TURNS:]
@@ -76,14 +130,18 @@ class Replay:
         self.known[rows] = (1.0, outcome is not None)
         self._usable[start : start + MAX_TURNS] = horizon > _TURNS
         self._rated[place] = outcome is not None
+        unchecked = episode.verdict is None and episode.task_check is None
+        self._unchecked[place] = unchecked and outcome is not None
+        if episode.ending is not Ending.OUR_FAULT:
+            self.raters.put(episode)
 
     def remove(self, episode_id: str) -> None:
         place = self._places.pop(episode_id, None)
         if place is not None:
             self._usable[place * MAX_TURNS : (place + 1) * MAX_TURNS] = False
-            self._rated[place] = False
+            self._rated[place] = self._unchecked[place] = False
+            self.raters.remove(episode_id)
             self._free.append(place)
 
     def usable_rows(self) -> Actions:
-        rows: NDArray[np.int64] = self._usable.nonzero()[0]
-        return rows
+        return self._usable.nonzero()[0]

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from policy_core.acts import DONTCARE, NAME, THIS, Acts, Hypothesis
+from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Hypothesis
 from policy_core.domain.model import Domain
 from policy_core.tracking.belief import Belief
 
 NEGLIGIBLE = 0.005
 LIKELY = 0.5
+PLAIN_NO = frozenset(("negate", "thankyou", "ack"))
 
 Evidence = defaultdict[str, dict[str, float]]
 
@@ -43,9 +44,12 @@ class FocusTracker:
             informed, denied = heard.informed[slot], heard.denied[slot]
             old = goals.get(slot, {})
             goals[slot] = _focus(old, informed, denied)
-            change = max(change, sum(p * (1.0 - old.get(v, 0.0)) for v, p in informed.items()))
-            new_wish = max(new_wish, sum(informed.values()))
-            if sum(informed.values()) > LIKELY:
+            said = changed = 0.0
+            for value, p in informed.items():
+                said += p
+                changed += p * (1.0 - old.get(value, 0.0))
+            change, new_wish = max(change, changed), max(new_wish, said)
+            if said > LIKELY:
                 excluded.pop(slot, None)
             ruled_out = [value for value, p in denied.items() if p > LIKELY and value != DONTCARE]
             if ruled_out:
@@ -81,17 +85,16 @@ class FocusTracker:
     def sum_up(self, system_acts: Acts, hypotheses: list[Hypothesis]) -> _Heard:
         topic, proposed = _under_discussion(system_acts)
         heard = _Heard()
-        asked_for_more = any(act.act == "reqmore" for act in system_acts)
         for acts, score in hypotheses:
             informed: dict[str, str] = {}
             denied: set[tuple[str, str]] = set()
-            requested: set[str] = set()
+            requested: dict[str, None] = {}  # In order: a set's would differ between processes.
             for act, slot, value in acts:
                 slot = topic if slot == THIS else slot
                 if slot is None:
                     continue
                 if act == "request":
-                    requested.add(slot)
+                    requested[slot] = None
                 elif value is None:
                     continue
                 elif act == "inform":
@@ -99,14 +102,14 @@ class FocusTracker:
                 elif act == "deny":
                     denied.add((slot, value))
                 elif act == "confirm":
-                    requested.add(slot)
+                    requested[slot] = None
                     heard.checked.setdefault(slot, value)
             names = {act.act for act in acts} or {"null"}
             if "affirm" in names:
                 informed = proposed | informed
             elif "negate" in names:
                 denied.update(item for item in proposed.items() if item not in informed.items())
-            if asked_for_more and "negate" in names and names <= {"negate", "thankyou", "ack"}:
+            if "negate" in names and names <= PLAIN_NO and Act("reqmore") in system_acts:
                 names.add("bye")  # "Anything else?" "No, thanks."
             for name in names:
                 _add(heard.acts, name, score)
@@ -134,6 +137,8 @@ def _under_discussion(system_acts: Acts) -> tuple[str | None, dict[str, str]]:
 def _focus(
     old: dict[str, float], informed: dict[str, float], denied: dict[str, float]
 ) -> dict[str, float]:
+    if not old and not informed:
+        return {}
     kept = max(0.0, 1.0 - sum(informed.values()))
     new = {value: p * max(0.0, kept - denied.get(value, 0.0)) for value, p in old.items()}
     for value, p in informed.items():
