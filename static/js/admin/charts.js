@@ -38,7 +38,7 @@ export function lineChart(element, options) {
         { label: x },
         ...series.map((line) => ({
           label: line.label,
-          class: line.label ? "" : "unlisted",
+          class: line.label ? null : "unlisted",
           stroke: line.label ? paint(line.colour) : "transparent",
           width: line.dots ? 0 : line.dashed ? 1.5 : 2,
           dash: line.dashed ? [6, 4] : undefined,
