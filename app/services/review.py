@@ -19,6 +19,7 @@ RECENT_LESSONS = 2000
 CANDIDATES = 300
 ALIKE = 0.75  # Feature vectors closer than this are one question to a teacher.
 NEARBY = 1.5  # The distance over which an example still says something.
+FRESH = 100
 UNTAUGHT = 4.0  # The distance to the nearest example, where there is none.
 
 TurnKey = tuple[str, int]
@@ -57,7 +58,9 @@ def next_question(
     candidates = waiting[:: math.ceil(len(waiting) / CANDIDATES)]
     apart = _distances(states[candidates], states)
     nearness = np.exp(-((apart / NEARBY) ** 2))
-    best = int((np.maximum(gap - apart, 0) * nearness).sum(1).argmax())
+    # Newer requests show where the policy goes now, rather than where it used to.
+    recency = np.exp(-np.arange(len(asked)) / max(FRESH, len(asked) / 5))
+    best = int((np.maximum(gap - apart, 0) * nearness).dot(recency).argmax())
     alike = int((apart[best][waiting] <= ALIKE).sum())
     return Question(keys[candidates[best]], alike), len(waiting)
 
