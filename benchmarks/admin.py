@@ -1,6 +1,6 @@
 """The admins' pages and the export on a store of 1,000,000 turns, and chat latency meanwhile.
 
-python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--backup]
+python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--format jsonl|csv] [--backup]
 
 The store is 1,000 simulated dialogues with words, copied over a month on two arms.
 """
@@ -257,6 +257,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("database", nargs="?", choices=("sqlite", "postgresql"), default="sqlite")
     parser.add_argument("--turns", type=int, default=1_000_000)
+    parser.add_argument("--format", choices=("jsonl", "csv"), default="jsonl")
     parser.add_argument("--backup", action="store_true", help="time a backup and a restore too")
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -274,8 +275,12 @@ def main():
             print(f"{median(rest):6.0f} ms (first {first:4.0f})  {path}", flush=True)
         search_all(admin)
         chat_beside(service, admin, pages(copies))
-        export(service, admin, "jsonl", counts["dialogues"])
-        export(service, admin, "csv", counts["turns"])
+        export(
+            service,
+            admin,
+            options.format,
+            counts["turns" if options.format == "csv" else "dialogues"],
+        )
         if options.backup:
             back_up_and_restore(service)
 

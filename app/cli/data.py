@@ -1,5 +1,6 @@
 """Commands that take data out of the store, put it back, and delete it."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -69,6 +70,7 @@ def export(
                 yield from batch
                 progress.advance(task, len(batch))
 
+        gc.freeze()  # Or each batch would have the collector rescan all that we have imported.
         with progress:
             write(counted(), output)
 

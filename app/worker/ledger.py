@@ -147,14 +147,14 @@ def publish(connection: Connection, line: Line, release: Release, homework: Home
     )
     connection.execute(delete(checkpoints).filter_by(policy_id=line.id))
     connection.execute(insert(checkpoints).values(policy_id=line.id, state=release.checkpoint))
-    _note_test(connection, line.id, trained, release.simulated_success)
+    note_test(connection, line.id, trained, release.simulated_success)
     published = get_line(connection, line.id)
     prune(connection, published)
     notify(connection, BOARD)
     return published
 
 
-def _note_test(connection: Connection, line_id: int, trained: int, success: float) -> None:
+def note_test(connection: Connection, line_id: int, trained: int, success: float) -> None:
     last = connection.scalar(select(func.max(test_points.c.dialogues)).filter_by(policy_id=line_id))
     if last is None or trained == last or trained >= last * TEST_SPACING:
         point = {"policy_id": line_id, "dialogues": trained}

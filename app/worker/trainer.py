@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from app.db.store import Store
@@ -44,7 +45,11 @@ class Trainer:
         with store.read() as connection:
             pipeline = build_pipeline(load_stored_domain(connection, line.domain_id), line.tracker)
             checkpoint = None if afresh else ledger.load_checkpoint(connection, line.id)
-            self._learner = build_learner(line, pipeline, checkpoint)
+            try:
+                self._learner = build_learner(line, pipeline, checkpoint)
+            except InputError as damage:
+                log.error("%s: %s Retraining from the store.", line.name, damage)
+                self._learner, afresh = build_learner(line, pipeline, None), True
             most = self._learner.replay_episodes
             past = [e for e in ledger.learned_episodes(connection, line.id, most) if e.steps]
         self._score = lru_cache(maxsize=8)(Gate(pipeline, environment).score)
@@ -121,7 +126,10 @@ class Trainer:
         release = ledger.Release(
             weights, checkpoint, origin, served, score.success, score.reward, freezes
         )
+        untrained = self._untrained_score(rivals)
         with self._store.write() as connection:
+            if untrained is not None:
+                ledger.note_test(connection, self.line.id, 0, untrained.success)
             published = ledger.publish(connection, self.line, release, homework)
         self.line = published
         log.info(
@@ -131,6 +139,12 @@ class Trainer:
             "is in service" if served else "is held back",
             100 * score.success,
         )
+
+    def _untrained_score(self, rivals: list[bytes]) -> Score | None:
+        """Where the test curve starts. Before the first release, version 0 is the only rival."""
+        with suppress(InputError):
+            return None if self.line.latest_version else self._score(rivals[0])
+        return None
 
     def _falls_short(self, score: Score, rival: bytes) -> bool:
         try:

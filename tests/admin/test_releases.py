@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from app.db.tables import dialogues, policy_versions
+from app.db.tables import checkpoints, dialogues, policy_versions, test_points
 from app.services import arms, guard, releases
 from app.services.admin.curation import exclude_dialogue
 from app.services.changes import COMMAND_LINE
@@ -103,6 +103,20 @@ def test_a_frozen_arm_waits_and_then_learns_what_it_missed(store):
     change(store, releases.resume, 1)
     people.learn()
     assert people.line.trained_dialogues == 10
+
+
+def test_a_damaged_checkpoint_is_made_good_from_the_store(tmp_path):
+    with served_store(tmp_path, from_scratch=True) as store:
+        people = Population(store, 100)
+        people.hold(10)
+        people.learn()
+        with store.write() as connection:
+            connection.execute(update(checkpoints).values(state=b"junk"))
+        Population(store, 101).learn()
+        with store.read() as connection:
+            origins = select(policy_versions.c.origin).order_by(policy_versions.c.number)
+            assert connection.scalars(origins).all() == ["start", "learning", "retraining"]
+            assert sorted(connection.scalars(select(test_points.c.dialogues))) == [0, 10]
 
 
 def test_a_version_under_way_is_not_published_over_a_rollback(sqlite_store):

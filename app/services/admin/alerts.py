@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, func, select
 
 from app.db.tables import dialogues, lessons, policy_versions, requests, turns
-from app.services.lines import Line, Start
+from app.services.lines import Line, Start, active_lines
 from app.services.raters import Discount
 from app.services.requests import Outcome
 from policy_core.teaching.schemes import NO_TEACHING
@@ -30,6 +30,16 @@ def alerts(connection: Connection, line: Line) -> list[Alert]:
     if not line.active:
         return [_alert("retired", "", "This arm is not in service.", "Arms", "/admin/arms")]
     return [*_learning(connection, line), *_teaching(connection, line), *_raters(connection, line)]
+
+
+def rollbacks_elsewhere(connection: Connection, line: Line) -> list[Alert]:
+    return [
+        _alert(
+            "rolled_back", "warn", f"{arm.name} was rolled back.", "See why", f"/admin?arm={arm.id}"
+        )
+        for arm in active_lines(connection)
+        if arm.rollback_reason and arm.id != line.id
+    ]
 
 
 def _alert(code: str, tone: str, text: str, action: str = "", path: str = "") -> Alert:

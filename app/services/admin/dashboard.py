@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from app.db.tables import dialogues, lessons, policy_versions, test_points
-from app.services.admin.alerts import alerts
+from app.services.admin.alerts import alerts, rollbacks_elsewhere
 from app.services.admin.outcomes import Outcomes, Users, has_dialogues, load_outcomes
 from app.services.intervals import FEW, wilson
 from app.services.lessons import ON_REQUEST, Source
@@ -37,7 +37,7 @@ def dashboard(connection: Connection, line_id: int, users: Users) -> Report:
         "arm": line.id,
         "users": users,
         "has_other_users": has_dialogues(connection, line.id, others),
-        "alerts": alerts(connection, line),
+        "alerts": alerts(connection, line) + rollbacks_elsewhere(connection, line),
         "few": FEW,
         **safety(outcomes, line),
         "curve": _curve(outcomes),

@@ -22,7 +22,7 @@ from policy_core.tracking.actions import ActionSpace
 from policy_core.tracking.belief import Belief
 
 FORMAT = 1
-AT_ONCE = 200
+AT_ONCE = 50
 
 Exported = dict[str, Any]
 

@@ -15,7 +15,7 @@ function colour(element, token, opacity = 1) {
 /**
  * Returns a function that draws [xs, ...ys].
  * A series is {label, colour, dashed, dots, stepped}; one with no label only bounds a band.
- * A band is {between: [upper, lower], colour}, counting series from 1.
+ * A band is {between: [upper, lower], colour, opacity}, counting series from 1.
  */
 export function lineChart(element, options) {
   const { x, series, bands = [], height = 200, time = false, rates = false, onPick } = options;
@@ -49,7 +49,7 @@ export function lineChart(element, options) {
           value: (_, y) => (y == null ? "–" : words(y)),
         })),
       ],
-      bands: bands.map((band) => ({ series: band.between, fill: paint(band.colour, 0.2) })),
+      bands: bands.map((band) => ({ series: band.between, fill: paint(band.colour, band.opacity ?? 0.2) })),
     };
     chart = new uPlot(settings, data, element);
     new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height })).observe(element);

@@ -23,7 +23,7 @@ const drawSuccess = lineChart(byId("chart"), {
     {},
   ],
   bands: [
-    { between: [2, 3], colour: "bad" },
+    { between: [2, 3], colour: "bad", opacity: 0.55 },
     { between: [4, 5], colour: "accent" },
   ],
   onPick: (point) => openDialogues(`point=${point}`),
@@ -133,8 +133,8 @@ function showLearning({ tests, serving, policy_version, few }) {
 function showTeaching({ teaching, budget, budget_used, few }) {
   const spent = teaching.spent.at(-1) ?? 0;
   const left = budget - budget_used;
-  setAnswer("cost", left || !budget ? "" : "warn", `${count(left, "answer")} left`);
-  const others = budget_used > spent ? ` Another ${whole(budget_used - spent)} went elsewhere.` : "";
+  setAnswer("cost", left || !budget ? "" : "warn", `${whole(left)} left`);
+  const others = budget_used > spent ? ` Another ${whole(budget_used - spent)} went to other users or to deleted dialogues.` : "";
   setFigure("budget", whole(spent), `Of ${count(budget, "teacher answer")}.${others}`);
   setFigure("minutes", teaching.minutes.toFixed(1), `Spent on ${count(teaching.lessons, "lesson")}.`);
   const timed = teaching.answers_timed;
@@ -142,7 +142,7 @@ function showTeaching({ teaching, budget, budget_used, few }) {
   setFigure(
     "answers",
     timed ? `${teaching.median_seconds.toFixed(1)} s` : null,
-    `The median for a live request. ${spread}`,
+    `The median. ${spread}`,
   );
   byId("spending-note").textContent = teaching.lessons
     ? "Budget used over time. Click to read the dialogues taught by then."
