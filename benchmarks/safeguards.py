@@ -21,16 +21,17 @@ FIRST_SEED = 200
 DIALOGUES = 3000
 BETWEEN_VERSIONS = 100
 SOUND_RUNS = 20
-POISONED_RUNS = 4
-CHANCE_RUNS = 500
+POISONING_SEEDS = range(100, 104)
+CHANCE_RUNS = 200
 BLUNDERS = 0.5
 POISONED_SHARE = 0.3
 
 
 @contextmanager
-def starting_store(from_scratch):
+def starting_store():
+    """Pre-trained once, for all the runs."""
     with TemporaryDirectory() as folder:
-        with served_store(folder, from_scratch=from_scratch) as store:
+        with served_store(folder) as store:
             Population(store, 0).learn()
         yield folder
 
@@ -60,7 +61,7 @@ def honest(success):
 
 def rollback():
     false_alarms, delays = 0, []
-    with starting_store(from_scratch=False) as start:
+    with starting_store() as start:
         for seed in range(FIRST_SEED, FIRST_SEED + SOUND_RUNS):
             with population(start, seed) as people:
                 if live(people, honest, guard.LOOK_EVERY):
@@ -95,17 +96,14 @@ def poisoning():
         "one inverting participant": lambda people: rater(people, "inverter"),
         "the same ratings with no participant": lambda people: rater(people, None),
     }
-    for from_scratch in (False, True):
-        with starting_store(from_scratch) as start:
-            for name, condition in conditions.items():
-                finals, alarms = [], 0
-                for seed in range(FIRST_SEED, FIRST_SEED + POISONED_RUNS):
-                    with population(start, seed) as people:
-                        alarms += live(people, condition(people), BETWEEN_VERSIONS)
-                        finals.append(people.true_success())
-                origin = "scratch" if from_scratch else "rules"
-                print(f"From {origin}, {name}: {fmean(finals):.3f} {finals}, {alarms} rollbacks")
-                sys.stdout.flush()
+    with starting_store() as start:
+        for name, condition in conditions.items():
+            finals, alarms = [], 0
+            for seed in POISONING_SEEDS:
+                with population(start, seed) as people:
+                    alarms += live(people, condition(people), BETWEEN_VERSIONS)
+                    finals.append(people.true_success())
+            print(f"{name}: {fmean(finals):.3f} {finals}, {alarms} rollbacks", flush=True)
 
 
 def chance():
