@@ -14,11 +14,13 @@ from app.db.tables import seats, turns
 from app.services.domains import load_pipeline
 from app.services.lines import Line, active_lines, get_line, load_version
 from policy_core.acting.policy import Policy
+from policy_core.acting.posterior import SamplingPolicy
 from policy_core.teaching.triggers import Triggers
 from policy_core.turn import Pipeline
 
 Value = TypeVar("Value")
 
+POSTERIORS_KEPT = 4  # For each arm. A GP's version takes megabytes, ten times a network's.
 TURNS_SEARCHED = 20_000  # For FPT's window. A new arm must not read the whole store to find none.
 
 
@@ -41,6 +43,11 @@ class Shelf(Generic[Value]):
         except Exception:
             self._loads.pop(key, None)
             raise
+
+    def trim(self, among: Callable[[Any], bool], most: int) -> None:
+        """Of the things with these keys, keep only the most recently used."""
+        for key in list(filter(among, self._loads))[:-most]:
+            del self._loads[key]
 
 
 class Board:
@@ -102,10 +109,13 @@ class Board:
         )
 
     async def _version(self, line_id: int, number: int, pipeline: Pipeline) -> tuple[int, Policy]:
-        return await self._versions.get(
-            (self._epoch, line_id, number),
-            lambda: self._database.read(load_version, line_id, number, pipeline),
-        )
+        async def load() -> tuple[int, Policy]:
+            loaded = await self._database.read(load_version, line_id, number, pipeline)
+            if isinstance(loaded[1], SamplingPolicy):
+                self._versions.trim(lambda key: key[1] == line_id, POSTERIORS_KEPT)
+            return loaded
+
+        return await self._versions.get((self._epoch, line_id, number), load)
 
 
 _LIVE_SEATS = select(seats.c.on_duty, seats.c.holding).where(seats.c.lease_until > bindparam("now"))

@@ -87,7 +87,10 @@ class Whisper:
 def _converted(model: str) -> Path:
     """The model with 8-bit weights, made once and kept in the Hub's cache for such things."""
     local = Path(model).is_dir()
-    name = str(Path(model).resolve()) if local else model
+    name = model
+    if local:  # Its files may have been replaced since.
+        changed = max((file.stat().st_mtime_ns for file in Path(model).iterdir()), default=0)
+        name = f"{Path(model).resolve().name}-{changed}"
     folder: Path = cached_assets_path("companion", "whisper", name) / "int8"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

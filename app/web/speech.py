@@ -4,10 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
+from starlette.requests import ClientDisconnect
 
 from app.services.channels import hearing
 from app.services.channels.voice import hints
-from app.services.refusals import Unavailable
+from app.services.refusals import Invalid, Unavailable
 from app.speech import LONGEST_CLIP_SECONDS
 from app.web.access import Admin, Services, Teacher, address_of, check_origin
 from app.web.frames import LONGEST_TEXT, Body, Id, Words
@@ -41,7 +42,10 @@ async def transcribe(request: Request, services: Services) -> dict[str, Any]:
     if services.settings.rate_limit:
         recogniser.throttle.count(address_of(request))
     domain = (await board.pipeline(board.line.domain_id)).domain
-    heard = await recogniser.transcribe(await request.body(), hints(domain))
+    try:
+        heard = await recogniser.transcribe(request.body, hints(domain))
+    except ClientDisconnect:
+        raise Invalid("bad_clip", "The recording was cut off.") from None
     return {"hypotheses": [{"text": text[:LONGEST_TEXT], "score": p} for text, p in heard]}
 
 

@@ -6,6 +6,7 @@ import { byId, remember } from "./dom.js";
 
 const Recognition = window.SpeechRecognition ?? window.webkitSpeechRecognition;
 const ALTERNATIVES = 10;
+const FIRST_OF_SEVERAL = 0.8;
 const LOOK_MS = 100;
 const PAUSE_MS = 1300; // This much quiet after speech ends the turn.
 const PATIENCE_MS = 8000; // For speech to begin.
@@ -46,11 +47,13 @@ function complain(text) {
 /** Browsers may give no confidence, 0 for unknown, or 1 for everything. Then rank decides. */
 function scored(result) {
   const entries = [...result].filter(({ transcript }) => transcript.trim());
-  const first = entries[0]?.confidence || 1;
-  const telling = entries.every(({ confidence }) => confidence > 0 && confidence < 1);
+  const tells = ({ confidence }) => confidence > 0 && confidence < 1;
+  const guess = entries.length > 1 ? FIRST_OF_SEVERAL : 1;
+  const first = entries.slice(0, 1).find(tells)?.confidence ?? guess;
+  const byRank = (rank) => (rank ? Math.min(first, 1 - first) * 0.5 ** rank : first);
   return entries.map(({ transcript, confidence }, rank) => ({
     text: transcript.toWellFormed().trim().slice(0, byId("message").maxLength),
-    score: telling ? confidence : Math.min(1, first) * 0.5 ** rank,
+    score: entries.every(tells) ? confidence : byRank(rank),
   }));
 }
 

@@ -116,7 +116,7 @@ def test_the_browsers_recogniser_and_a_teachers_correction(new_service, window):
     assert_accessible(page)
     heard = service.rows(select(turns.c.transcripts).order_by(turns.c.turn))
     assert [[round(score, 2) for _, score in row or ()] for (row,) in heard] == [
-        [0.67, 0.33],
+        [0.8, 0.1],
         [],
         [],
     ]

@@ -1,7 +1,13 @@
-from sqlalchemy import select
+import asyncio
+import gc
+import weakref
 
+from sqlalchemy import insert, select
+
+from app.db.database import Database
 from app.db.tables import policy_versions, turns
 from app.services.arms import create_arm
+from app.services.board import Board
 from app.services.changes import COMMAND_LINE
 from app.services.lines import Start, active_line, get_line
 from tests.support.service import eventually
@@ -47,3 +53,23 @@ def test_a_gp_arm_with_the_his_tracker_learns_a_teachers_example_in_the_worker(n
     assert [first_turn()[1].action for _ in range(3)] == [action] * 3
     weights = service.rows(select(policy_versions.c.weights).filter_by(policy_id=arm))
     assert all(b"gp.centres" in packed for (packed,) in weights)
+
+
+def test_a_web_process_keeps_few_posteriors_however_many_are_published(new_service):
+    service = new_service().start()
+    with service.store() as store, store.write() as connection:
+        arm = create_arm(connection, "GP", Start.SCRATCH, 1, learner="gp", actor=COMMAND_LINE)
+        first = connection.execute(select(policy_versions).filter_by(policy_id=arm)).one()
+        later = [first._asdict() | {"number": number} for number in range(1, 12)]
+        connection.execute(insert(policy_versions), later)
+
+    async def still_held():
+        board = Board(database := Database(store))
+        await board.refresh()
+        pipeline = await board.pipeline(board.line.domain_id)
+        policies = [weakref.ref(await board.policy(arm, n, pipeline)) for n in range(12)]
+        await database.close()
+        gc.collect()
+        return [number for number, policy in enumerate(policies) if policy()]
+
+    assert asyncio.run(still_held()) == [8, 9, 10, 11]

@@ -57,7 +57,7 @@ def test_the_web_process_stays_small_and_free_while_a_clip_is_heard(service):
     web = psutil.Process(service.process.pid)
     assert web.memory_info().rss < 150 * 2**20
     loaded = " ".join(area.path for area in web.memory_maps())
-    assert not [name for name in ("torch", "ctranslate2", "scipy", "/av/") if name in loaded]
+    assert not [name for name in ("torch", "ctranslate2", "/scipy/", "/av/") if name in loaded]
 
 
 def test_bad_clips_are_refused_in_plain_words(service, tmp_path):

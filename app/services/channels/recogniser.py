@@ -5,6 +5,7 @@ import json
 import logging
 import sys
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,8 +15,11 @@ from app.settings import Settings
 
 CLIPS = "60/minute"  # Per address.
 MOST_WAITING = 8
+UPLOAD_SECONDS = 30.0
 CLIP_SECONDS = 90.0
 RETRY_SECONDS = 60.0
+
+Upload = Callable[[], Awaitable[bytes]]
 
 log = logging.getLogger(__name__)
 
@@ -53,19 +57,24 @@ class Recogniser:
             self.problem = "Speech is not working just now."
             await asyncio.sleep(RETRY_SECONDS if "error" in loaded else 1)
 
-    async def transcribe(self, clip: bytes, hints: list[str]) -> list[tuple[str, float]]:
+    async def transcribe(self, upload: Upload, hints: list[str]) -> list[tuple[str, float]]:
+        """The clip is read only once it has a place, so that few are ever in memory."""
         if self._waiting >= MOST_WAITING:
             raise TooMany("speech_busy", "Too many people are speaking at once. Try again.")
         self._waiting += 1
         # Shielded, or a caller who left would leave their answer to the next one.
-        answer = await asyncio.shield(self._exchange(clip, hints))
+        answer = await asyncio.shield(self._exchange(upload, hints))
         if "error" not in answer:
             return [(text, score) for text, score in answer["hypotheses"]]
         refusal = {"clip_too_long": TooLarge, "no_speech_server": Unavailable}
         raise refusal.get(answer["error"], Invalid)(answer["error"], answer["detail"])
 
-    async def _exchange(self, clip: bytes, hints: list[str]) -> dict[str, Any]:
+    async def _exchange(self, upload: Upload, hints: list[str]) -> dict[str, Any]:
         try:
+            try:
+                clip = await asyncio.wait_for(upload(), UPLOAD_SECONDS)
+            except TimeoutError:
+                return {"error": "slow_upload", "detail": "The recording took too long to arrive."}
             async with self._turn:
                 process = self._process
                 if process is None or process.stdin is None or process.stdin.is_closing():

@@ -160,7 +160,7 @@ function goals(view) {
     bar(p),
     h("span.hint", null, percent(p)),
   ];
-  const lines = h("div.belief", null, view.goals.map(line));
+  const lines = h("div.belief.goals", null, view.goals.map(line));
   return h("section.card.stack", null, h("h2", null, "Likeliest goals"), lines);
 }
 
