@@ -80,8 +80,9 @@ def fit_learning_curve(tests: ArrayLike, near: LearningCurve | None = None) -> L
         end, start, log_c = guess.tolist()
         return LearningCurve(end, end - start, math.exp(log_c))
 
+    # A climb slower than the whole run would let noise on a flat curve decide where it ends.
+    bounds = ((0.0, 0.0, -2.0), (1.0, 1.0, math.log(span)))
     # The error has several minima in c, so start from both quick and slow climbs.
-    bounds = ((0.0, 0.0, -2.0), (1.0, 1.0, math.log(10 * span)))
     starts = [(rates[-1], rates[0], share * math.log(span)) for share in (0.3, 0.6, 0.8, 0.95)]
     if near is not None:
         starts = [(near.a, near.a - near.b, math.log(near.c))]
