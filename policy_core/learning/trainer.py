@@ -25,8 +25,6 @@ class Trainer:
     ) -> None:
         # Matrices this small are slower on several threads, and their sums less repeatable.
         torch.set_num_threads(1)
-        # Adam's averages for idle units decay into denormal numbers, which are very slow.
-        torch.set_flush_denormal(True)
         self.slot_count = (feature_count - SHARED_FEATURES) // SLOT_FEATURES
         start = fresh_network(feature_count, action_count, seed, shared).arrays
         # Flat vectors, so that an optimiser step is one call.
@@ -75,6 +73,8 @@ class Trainer:
         self._gradient.zero_()
         torch.autograd.backward(self._output, torch.from_numpy(slope.reshape(len(slope), -1)))
         state = self._state
+        # Adam's averages for idle units decay into denormal numbers, which are very slow.
+        torch.set_flush_denormal(True)
         # The function, as the class imports torch's compiler, which takes seconds.
         adam(
             [self.parameters],
@@ -92,6 +92,7 @@ class Trainer:
             eps=1e-6,
             maximize=False,
         )
+        torch.set_flush_denormal(False)
 
     def average(self, share: float) -> None:
         """Moves the averaged network this share of the way to the current one."""
