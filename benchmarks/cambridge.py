@@ -1,6 +1,6 @@
 """GP-SARSA and the HIS tracker beside the DQN and the focus tracker, with simulated users.
 
-python benchmarks/cambridge.py risk | best | speed | tracker [DOMAIN]
+python benchmarks/cambridge.py risk | exploration | best | speed | tracker [DOMAIN]
 """
 
 import os
@@ -28,27 +28,41 @@ from policy_core.turn import Pipeline
 
 SEEDS = range(100, 108)
 UNTAUGHT = Setup(NO_TEACHING, budget=0, dialogues=1000, test_dialogues=0, final_dialogues=500)
+WAYS = {
+    "GP, sampling": replace(UNTAUGHT, gp=GpRecipe()),
+    "GP, ε = 0.1": replace(UNTAUGHT, gp=GpRecipe(exploring=Exploring(epsilon=0.1))),
+}
 
 
-def compare(setups):
-    print(f"{'':34}Risk Index  (by seed)     While learning  Final success")
+def spread(values, digits):
+    """The mean, and its standard error."""
+    error = np.std(values, ddof=1) / len(values) ** 0.5
+    return f"{np.mean(values):.{digits}f} ± {error:.{digits}f}"
+
+
+def compare(setups, seeds=SEEDS):
+    print(f"{'':34}Risk Index  Mean by seed   While learning  Final success")
     for name, setup in setups.items():
-        runs = [run(setup, seed) for seed in SEEDS]
+        runs = [run(setup, seed) for seed in seeds]
         outcomes, finals = [r.outcomes for r in runs], [r.final for r in runs]
         risks = [risk_index(each) for each in outcomes]
         print(
-            f"{name:34}{risk_index(outcomes):10.1f}  {min(risks):5.1f} to {max(risks):5.1f}"
-            f"  {np.mean(outcomes):14.3f}  {np.mean(finals):.3f}"
-            f" ± {np.std(finals, ddof=1) / len(finals) ** 0.5:.3f}",
+            f"{name:34}{risk_index(outcomes):10.1f}  {spread(risks, 1):13}"
+            f"  {spread(np.mean(outcomes, axis=1), 3):14}  {spread(finals, 3)}",
             flush=True,
         )
 
 
 def risk():
-    ways = {"sampling": GpRecipe().exploring}
-    ways |= {f"ε = {epsilon}": Exploring(epsilon=epsilon) for epsilon in (0.1, 0.03, 0.0)}
-    setups = {f"GP, {n}": replace(UNTAUGHT, gp=GpRecipe(exploring=w)) for n, w in ways.items()}
-    compare(setups | {"The paper's DQN": UNTAUGHT})
+    compare(WAYS | {"The paper's DQN": UNTAUGHT})
+
+
+def exploration():
+    """Eight seeds can't tell the two apart by risk, which all falls in the first dialogues."""
+    short = {
+        name: replace(setup, dialogues=400, final_dialogues=100) for name, setup in WAYS.items()
+    }
+    compare(short, range(100, 148))
 
 
 def best():
@@ -100,4 +114,6 @@ def tracker(folder=BUNDLED_DOMAIN):
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (risk, best, speed, tracker)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (risk, exploration, best, speed, tracker)}[sys.argv[1]](
+        *sys.argv[2:]
+    )
