@@ -249,8 +249,8 @@ turns = Table(
     partial_index("ix_turns_unclear", "unclear", where="unclear IS NOT NULL"),
 )
 
-# Finished dialogues that the learner has yet to see as they now stand. The worker deletes exactly
-# the rows that it read, as it publishes: following `id > last` would skip late commits.
+# Finished or taught dialogues that the learner has yet to see as they now stand. The worker deletes
+# exactly the rows that it read, as it publishes: following `id > last` would skip late commits.
 learning_queue = Table(
     "learning_queue",
     metadata,

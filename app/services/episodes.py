@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app.db.tables import dialogues, lessons, turns
 from app.services.records import mask_of, vector_of
 from policy_core.episode import Chooser, Ending, Episode, Step
+
+LAST_HEARD = func.coalesce(dialogues.c.ended_at, dialogues.c.active_at).label("last_heard")
 
 _STEPS = (
     select(
@@ -22,13 +24,9 @@ _STEPS = (
 
 
 def load_episodes(connection: Connection, dialogue_ids: Sequence[str]) -> list[Episode]:
-    """Those of these dialogues that are finished and not excluded, in the order that they ended."""
-    finished = select(dialogues).where(
-        dialogues.c.id.in_(dialogue_ids),
-        dialogues.c.ended_at.is_not(None),
-        dialogues.c.excluded.is_(None),
-    )
-    rows = connection.execute(finished.order_by(dialogues.c.ended_at)).all()
+    """Those that are not excluded, in the order that they ended. An open one is as if cut off."""
+    kept = select(dialogues).where(dialogues.c.id.in_(dialogue_ids), dialogues.c.excluded.is_(None))
+    rows = connection.execute(kept.order_by(LAST_HEARD)).all()
     steps: defaultdict[str, list[Step]] = defaultdict(list)
     helped_in_writing = set()
     for turn in connection.execute(_STEPS.where(turns.c.dialogue_id.in_(dialogue_ids))):
@@ -41,7 +39,10 @@ def load_episodes(connection: Connection, dialogue_ids: Sequence[str]) -> list[E
     episodes = []
     for row in rows:
         episode = Episode(
-            row.id, steps[row.id], Ending(row.ending), policy_version=row.policy_version
+            row.id,
+            steps[row.id],
+            Ending(row.ending or Ending.ABANDONED),
+            policy_version=row.policy_version,
         )
         # Where a person wrote to the user, the result says little about the policy's actions.
         if row.id not in helped_in_writing:

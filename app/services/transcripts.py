@@ -61,7 +61,10 @@ def add_dialogues(connection: Connection, records: list[dict[str, Any]]) -> None
     connection.execute(_ADD_DIALOGUES, records)
 
 
-def add_turns(connection: Connection, items: list[tuple[dict[str, Any], Ending | None]]) -> None:
+def add_turns(
+    connection: Connection, items: list[tuple[dict[str, Any], Ending | None, bool]]
+) -> None:
+    """Each is a turn, the ending that it brings, and whether a teacher advised on it."""
     now = time.time()
     steps = [
         {
@@ -71,18 +74,18 @@ def add_turns(connection: Connection, items: list[tuple[dict[str, Any], Ending |
             "why": ending and ending.value,
             "end": now if ending else None,
         }
-        for turn, ending in items
+        for turn, ending, _ in items
     ]
     if connection.execute(_ADVANCE, steps).rowcount != len(steps):
         raise Overtaken
-    connection.execute(_ADD_TURNS, [turn for turn, _ in items])
-    finished = [
+    connection.execute(_ADD_TURNS, [turn for turn, _, _ in items])
+    to_learn = [
         {"dialogue_id": turn["dialogue_id"], "policy_id": turn["policy_id"]}
-        for turn, ending in items
-        if ending
+        for turn, ending, taught in items
+        if ending or taught
     ]
-    if finished:
-        connection.execute(_QUEUE, finished)
+    if to_learn:
+        connection.execute(_QUEUE, to_learn)
 
 
 def get_dialogue(connection: Connection, dialogue_id: str, lock: bool = False) -> RowMapping:
@@ -100,14 +103,8 @@ def get_turns(connection: Connection, dialogue_id: str, after: int = 0) -> list[
 
 
 def queue_for_learning(connection: Connection, dialogue: RowMapping) -> None:
-    """Have the learner look at a dialogue again. An open one is queued when it ends.
-
-    Get the dialogue with its lock, or it could end unseen between this check and the commit.
-    """
-    if dialogue["ended_at"] is not None:
-        connection.execute(
-            _QUEUE, {"dialogue_id": dialogue["id"], "policy_id": dialogue["policy_id"]}
-        )
+    """Have the learner look at a dialogue again, even an open one: its user may never return."""
+    connection.execute(_QUEUE, {"dialogue_id": dialogue["id"], "policy_id": dialogue["policy_id"]})
 
 
 def rate(connection: Connection, dialogue_id: str, success: bool) -> None:

@@ -17,7 +17,7 @@ from app.db.tables import (
     policy_versions,
     test_points,
 )
-from app.services.episodes import load_episodes
+from app.services.episodes import LAST_HEARD, load_episodes
 from app.services.lines import BOARD, Line, get_line
 from app.services.releases import Origin, best_version, prune
 from policy_core.episode import Episode
@@ -36,6 +36,7 @@ class Superseded(Exception):
 class Homework:
     queue_ids: list[int] = field(default_factory=list)
     episodes: list[Episode] = field(default_factory=list)
+    finished: set[str] = field(default_factory=set)  # The rest are here for their lessons.
     excluded: set[str] = field(default_factory=set)
 
 
@@ -58,21 +59,22 @@ def queued(connection: Connection, line_id: int) -> dict[int, str]:
 
 
 def load_homework(connection: Connection, places: dict[int, str]) -> Homework:
-    episodes = load_episodes(connection, list(places.values()))
-    return Homework(list(places), episodes, set(places.values()) - {e.id for e in episodes})
+    ids = list(places.values())
+    # Asked first: one that ends between the two reads is queued again, and counts then.
+    ended = select(dialogues.c.id).where(dialogues.c.id.in_(ids), dialogues.c.ended_at.is_not(None))
+    finished = set(connection.scalars(ended))
+    episodes = load_episodes(connection, ids)
+    kept = {episode.id for episode in episodes}
+    return Homework(list(places), episodes, finished & kept, set(ids) - kept)
 
 
 def learned_episodes(connection: Connection, line_id: int, most: int) -> Iterator[Episode]:
     """What a learner had in its replay before a restart: the newest, and all that were taught."""
-    trained = select(dialogues.c.id, dialogues.c.ended_at).where(
-        dialogues.c.policy_id == line_id,
-        dialogues.c.ended_at.is_not(None),
-        dialogues.c.excluded.is_(None),
-        dialogues.c.trained,
-    )
+    kept = select(dialogues.c.id, LAST_HEARD).filter_by(policy_id=line_id, excluded=None)
+    trained = kept.where(dialogues.c.ended_at.is_not(None), dialogues.c.trained)
     newest = trained.order_by(dialogues.c.ended_at.desc()).limit(most).subquery()
-    taught = trained.where(dialogues.c.id.in_(select(lessons.c.dialogue_id)))
-    ids = connection.scalars(union(select(newest), taught).order_by("ended_at")).all()
+    taught = kept.where(dialogues.c.id.in_(select(lessons.c.dialogue_id)))
+    ids = connection.scalars(union(select(newest), taught).order_by(LAST_HEARD.name)).all()
     for start in range(0, len(ids), BATCH):
         yield from load_episodes(connection, ids[start : start + BATCH])
 
@@ -111,7 +113,7 @@ def publish(connection: Connection, line: Line, release: Release, homework: Home
     """The version, the learner's state and the homework done change together or not at all."""
     newly_trained = connection.execute(
         update(dialogues)
-        .where(dialogues.c.id.in_([episode.id for episode in homework.episodes]))
+        .where(dialogues.c.id.in_(homework.finished))
         .where(~dialogues.c.trained)
         .values(trained=True)
     ).rowcount

@@ -93,7 +93,8 @@ class Trainer:
             yield True
         self._pretraining = None
         for start in range(0, len(past), RELEARNED_AT_ONCE):
-            self._learn(past[start : start + RELEARNED_AT_ONCE])
+            some = past[start : start + RELEARNED_AT_ONCE]
+            self._learn(some, len(some))
             yield True
 
     def _do_homework(self) -> ledger.Homework:
@@ -107,13 +108,14 @@ class Trainer:
             homework = ledger.load_homework(connection, places)
         for dialogue_id in homework.excluded:
             self._learner.forget(dialogue_id)
-        self._learn([episode for episode in homework.episodes if episode.steps])
+        episodes = [episode for episode in homework.episodes if episode.steps]
+        self._learn(episodes, sum(episode.id in homework.finished for episode in episodes))
         return homework
 
-    def _learn(self, episodes: list[Episode]) -> None:
+    def _learn(self, episodes: list[Episode], finished: int) -> None:
         for episode in episodes:
             self._learner.observe(episode)  # One that is back with a rating replaces itself.
-        self._learner.learn(len(episodes))
+        self._learner.learn(finished)
 
     def _publish(
         self, homework: ledger.Homework, origin: Origin, serving: int, freezes: bool = False

@@ -3,6 +3,7 @@ from sqlalchemy import delete, insert, select, update
 
 from app.db.tables import checkpoints, dialogues, policies, policy_versions
 from app.services.episodes import load_episodes
+from app.worker.ledger import learned_episodes
 from policy_core.episode import Chooser, Ending
 from tests.support.service import eventually
 
@@ -45,9 +46,30 @@ def test_silence_reaches_the_learner_as_silence(new_service):
     service = new_service().start()
     ids = [hold(service, rating).id for rating in (True, None, False)]
     with service.store() as store, store.read() as connection:
-        episodes = load_episodes(connection, [*ids, service.dialogue().id])
+        episodes = load_episodes(connection, ids)
     assert [episode.rating for episode in episodes] == [True, None, False]
     assert {(episode.ending, len(episode.steps)) for episode in episodes} == {(Ending.GOODBYE, 3)}
+
+
+def test_a_lesson_is_learned_though_its_user_never_comes_back(new_service, database_url):
+    service = new_service(database_url, scheme="EA+Early").start("--from-scratch")
+    teacher, live, later = service.member("Tom"), service.dialogue(), service.dialogue()
+    later.say("greek food")
+    service.start_worker()
+    with teacher.console() as console, live.socket() as socket:
+        socket.send("turn", turn=1, text="thai food")
+        console.send("example", request=console.expect("request")["id"], action=0)
+        socket.expect("reply")
+    version = caught_up(service)["latest_version"]
+    lesson = {"dialogue": later.id, "turn": 1, "action": 0, "source": "review"}
+    teacher.ok("POST", "/api/teach/lessons", lesson)
+    status = caught_up(service)
+    assert (0 < version < status["latest_version"], status["trained_dialogues"]) == (True, 0)
+    with service.store() as store, store.read() as connection:
+        reloaded = learned_episodes(connection, 1, 10)
+        assert [(e.ending, e.steps[0].example) for e in reloaded] == [(Ending.ABANDONED, 0)] * 2
+    live.rate(True)
+    assert caught_up(service)["trained_dialogues"] == 1
 
 
 def test_a_killed_worker_skips_nothing_and_counts_nothing_twice(new_service, database_url):

@@ -21,7 +21,15 @@ from sqlalchemy import (
 
 from app.db.database import Database
 from app.db.study_tables import enrolments, studies
-from app.db.tables import corrections, dialogues, learning_queue, participants, policies, site
+from app.db.tables import (
+    corrections,
+    dialogues,
+    learning_queue,
+    lessons,
+    participants,
+    policies,
+    site,
+)
 from app.services.changes import THE_SERVICE, Actor, record
 from app.services.participants import Excluded
 from app.services.refusals import Conflict, NotFound
@@ -140,11 +148,14 @@ async def delete_dialogue(database: Database, dialogue_id: str, actor: Actor) ->
 def _erase(connection: Connection, which: ColumnElement[bool]) -> int:
     ids = _some(connection, which)
     connection.execute(delete(corrections).where(corrections.c.dialogue_id.in_(ids)))
+    taught = connection.scalars(
+        select(lessons.c.policy_id).where(lessons.c.dialogue_id.in_(ids))
+    ).all()
     gone = delete(dialogues).where(dialogues.c.id.in_(ids))
     rows = connection.execute(gone.returning(*dialogues.c["policy_id", "trained"])).all()
     # The worker may hold one that it has not yet published anything from.
     _reload_learners(connection, [row.policy_id for row in rows])
-    learned = policies.c.id.in_([row.policy_id for row in rows if row.trained])
+    learned = policies.c.id.in_({*taught, *(row.policy_id for row in rows if row.trained)})
     connection.execute(update(policies).where(learned).values(retrain_asked_at=time.time()))
     return len(ids)
 
