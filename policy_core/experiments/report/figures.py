@@ -1,6 +1,7 @@
 """The report's figures, as SVG."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,7 +16,7 @@ from policy_core.experiments.summary import Summary
 # Okabe and Ito's colours, which people who are colour-blind can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 GREY = "#6b7280"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from policy_core.experiments.metrics import Curve
 from policy_core.experiments.published import HEURISTICS, STRATEGIES
 from policy_core.experiments.report.results import Results
 from policy_core.experiments.summary import Estimate, Summary
@@ -132,14 +133,16 @@ def _on_the_rest(results: Results) -> list[Finding]:
     ]
 
 
-def _verdict(holds: NDArray[np.bool_]) -> str:
+def _verdict(holds: NDArray[np.bool_] | Curve) -> str:
     share = float(holds.mean())
     return "Holds" if share >= CLEAR else "Does not hold" if share <= 1 - CLEAR else "Unclear"
 
 
-def _lowest(name: str, rivals: dict[str, Estimate]) -> NDArray[np.bool_]:
-    lowest: NDArray[np.bool_] = rivals[name].draws <= np.min([r.draws for r in rivals.values()], 0)
-    return lowest
+def _lowest(name: str, estimates: dict[str, Estimate]) -> Curve:
+    """For each resampling, 1 if this one is the lowest, a half for a tie, and otherwise 0."""
+    own = estimates[name].draws
+    rival = np.min([other.draws for key, other in estimates.items() if key != name], axis=0)
+    return np.where(own == rival, 0.5, own < rival)
 
 
 def _least(estimates: dict[str, Estimate], count: int) -> dict[str, Estimate]:

@@ -29,7 +29,7 @@ def write_report(plan: Plan, runs: dict[Job, Run], folder: Path) -> Path:
         | {"EAPC+SUT, 100 turns": results.of(plan.small_budget)}
         | {"default, 100 turns": results.of(plan.default)}
     )
-    verdicts = [(*goal[:3], "Met" if goal.met else "Missed") for goal in goals]
+    verdicts = [(*goal[:3], goal.result) for goal in goals]
     all_tables = tables.paper_tables(results) | {
         "targets": Table(("Case", "Target", "Measured", "Result"), verdicts),
         "findings": Table([name.title() for name in Finding._fields], findings(results)),
@@ -54,7 +54,7 @@ def write_report(plan: Plan, runs: dict[Job, Run], folder: Path) -> Path:
         tables=all_tables,
         embedded=embedded,
         task=task,
-        met=sum(goal.met for goal in goals),
+        met=sum(bool(goal.met) for goal in goals),
         cpu_seconds=sum(run.cpu_seconds for run in runs.values()),
     )
     for name, text in files.items():

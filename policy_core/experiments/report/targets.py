@@ -12,7 +12,11 @@ class Target(NamedTuple):
     case: str
     wanted: str
     measured: str
-    met: bool
+    met: bool | None  # None where there is nothing to compare.
+
+    @property
+    def result(self) -> str:
+        return "Both zero" if self.met is None else "Met" if self.met else "Missed"
 
 
 def targets(results: Results) -> list[Target]:
@@ -33,12 +37,11 @@ def _with_little_teaching(results: Results) -> Iterator[Target]:
     yield Target(case, wanted, _shown(ours.final, 3), ours.final.value >= teacher - 0.01)
     name, best = min(results.taught_schemes.items(), key=lambda entry: entry[1].risk.value)
     wanted = f"A tenth of the least risk at 1,000 turns ({name}, {best.risk.text(2)})"
-    yield Target(case, wanted, risk.text(2), risk.value <= best.risk.value / 10)
+    met = risk.value <= best.risk.value / 10 if risk.value or best.risk.value else None
+    yield Target(case, wanted, risk.text(2), met)
     name, best = min(results.taught_schemes.items(), key=lambda entry: entry[1].hitting_time.value)
     wanted = f"A third of the least time at 1,000 turns ({name}, {best.hitting_time.text()})"
-    yield Target(
-        case, wanted, time.text(), 3 * time.value <= best.hitting_time.value < float("inf")
-    )
+    yield Target(case, wanted, time.text(), 3 * time.value < best.hitting_time.value)
 
 
 def _in_hard_cases(results: Results) -> Iterator[Target]:
