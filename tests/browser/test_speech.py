@@ -88,9 +88,11 @@ def test_a_spoken_turn_through_whisper_and_what_can_go_wrong(new_service, with_m
 
 
 def test_a_missing_extra_is_explained(new_service, window, tmp_path, monkeypatch):
-    (tmp_path / "av.py").write_text("raise ModuleNotFoundError(name='av')")
+    for name in ("av", "twilio"):
+        (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name='{name}')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    service = new_service(speech="server").start()
+    service = new_service(speech="server", twilio_auth_token="any").start()
+    assert "companion-teaching[phone]" in service.http.post("/webhooks/twilio/voice").text
     eventually(lambda: "pip install 'companion-teaching[speech]'" in service.output)
     page = window(service.url)
     activate(page, "Speak")
