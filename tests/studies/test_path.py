@@ -108,7 +108,7 @@ def test_pay_ignores_ratings_and_results_and_flags_only_inform(service, study_on
 
     admin, page = service.member("admin", "admin"), admin_path(link)
     admin.call("POST", f"{page}/status", data={"status": "closed"})
-    assert unlucky.step()["step"] == "finished"
+    assert unlucky.ok("POST", "/api/study/answers", {"answers": [""]})["step"] == "finished"
     keen, sour, cut_short = admin.ok("GET", f"{page}/workers.json")
     assert {"too fast", "card pasted"} <= set(keen["flags"])
     assert (sour["flags"], sour["answers"]) == (["too fast"], [["Why?", "<b>Because</b>"]])

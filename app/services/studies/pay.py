@@ -81,8 +81,7 @@ def _payslip(
     if enrolment.finished_at or len(done) >= plan.tasks:
         standing = "approve"
     elif enrolment.place_until > time.time():
-        # Closing a study stops them through no fault of theirs.
-        standing = "approve" if study.status == "closed" else "working"
+        standing = "working"
     else:
         standing = "left"
         bonus += plan.reward * len(done) / plan.tasks  # The platform pays them nothing.

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from app.db.store import take_turns
-from app.db.study_tables import studies, study_invitations
+from app.db.study_tables import enrolments, studies, study_invitations
 from app.services.arms import create_arm
 from app.services.changes import Actor, record
 from app.services.lines import Start, active_lines
@@ -155,8 +155,12 @@ def revise_study(connection: Connection, key: str, plan: Plan, actor: Actor, com
 
 
 def set_status(connection: Connection, key: str, status: Status, actor: Actor) -> None:
-    study = get_study(connection, key)
+    study = get_study(connection, key, lock=True)
     connection.execute(update(studies).filter_by(id=study.id).values(status=status.value))
+    if status is Status.CLOSED:  # That stops those at work, through no fault of theirs.
+        at_work = update(enrolments).filter_by(study_id=study.id, finished_at=None)
+        now = time.time()
+        connection.execute(at_work.where(enrolments.c.place_until > now).values(finished_at=now))
     record(connection, actor, f"Set the study {study.plan.name} to {status}.")
 
 

@@ -18,7 +18,7 @@ from app.services.runtime import Runtime
 from app.services.studies.checks import settle_tasks
 from app.services.studies.links import GO_BACK, Identity
 from app.services.studies.places import TURNED_AWAY, keep_place, why_no_place
-from app.services.studies.plans import Plan, Status, Study, find_studies, get_study
+from app.services.studies.plans import Plan, Study, find_studies, get_study
 from app.services.tokens import new_token, token_hash
 from policy_core.domain.model import Domain
 from policy_core.simulation.cards import Card, card_for
@@ -90,6 +90,8 @@ def next_step(connection: Connection, token: str, domain: Domain) -> Step:
     study, enrolment = _holder(connection, token)
     plan = study.plan
     if enrolment["finished_at"]:
+        if plan.questions and enrolment["answers"] is None:
+            return {"step": "questions", "questions": plan.questions}
         return _farewell("finished", plan, plan.completion_code)
     if enrolment["declined"]:
         return _farewell("declined", plan, plan.no_consent_code)
@@ -98,15 +100,10 @@ def next_step(connection: Connection, token: str, domain: Domain) -> Step:
     given = connection.execute(select(tasks).where(mine).order_by(tasks.c.number)).mappings().all()
     done = sum(task["done_at"] is not None for task in given)
 
-    reason = why_no_place(connection, study, enrolment)
-    cut_short = study.status is Status.CLOSED and reason is None
-    if done >= plan.tasks or cut_short:
-        # The work is done whether or not they go on to answer the questions.
-        if plan.questions and enrolment["answers"] is None and not cut_short:
-            return {"step": "questions", "questions": plan.questions}
+    if done >= plan.tasks:
         _change(connection, enrolment, finished_at=time.time())
         return next_step(connection, token, domain)
-    if reason:
+    if reason := why_no_place(connection, study, enrolment):
         return _turned_away(reason, done)
     if enrolment["consented_at"] is None:
         return {"step": "consent"}
