@@ -1,6 +1,6 @@
 """The admins' pages and the export on a store of 1,000,000 turns, and chat latency meanwhile.
 
-python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--format jsonl|csv] [--backup]
+python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--export jsonl|csv] [--backup]
 
 The store is 1,000 simulated dialogues with words, copied over a month on two arms.
 """
@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
+from pathlib import Path
 from random import Random
 from statistics import median
 
@@ -161,14 +162,22 @@ def timed(admin, path):
     return 1000 * (time.perf_counter() - began)
 
 
+def cpu_spent(web, database):
+    """Seconds so far, in the web process and in any database server."""
+    total = 0.0
+    for process in [web, database, *database.children()] if database else [web]:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 def search_all(admin):
     path, calls, began = "/admin/dialogues?text=nobody+said+this", 0, time.perf_counter()
     while path:
         older = re.search(r'id="older" href="([^"]+)"', admin.call("GET", path).text)
         path, calls = older and html.unescape(older[1]), calls + 1
-    print(
-        f"Searching every turn for words nobody said: {calls} calls, {time.perf_counter() - began:.1f} s"
-    )
+    seconds = time.perf_counter() - began
+    print(f"Searching every turn for words nobody said: {calls} calls, {seconds:.1f} s")
 
 
 def chat_latencies(service, seconds):
@@ -257,30 +266,32 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("database", nargs="?", choices=("sqlite", "postgresql"), default="sqlite")
     parser.add_argument("--turns", type=int, default=1_000_000)
-    parser.add_argument("--format", choices=("jsonl", "csv"), default="jsonl")
+    parser.add_argument("--export", choices=("jsonl", "csv"), help="time a whole export too")
     parser.add_argument("--backup", action="store_true", help="time a backup and a restore too")
     options = parser.parse_args()
     with ExitStack() as stack:
-        url = None
+        url = database = None
         if options.database == "postgresql":
-            url = stack.enter_context(running_postgres(durable=True)).new_database()
+            postgres = stack.enter_context(running_postgres(durable=True))
+            url = postgres.new_database()
+            pid = Path(postgres.folder, "data/postmaster.pid").read_text().split()[0]
+            database = psutil.Process(int(pid))
         service = stack.enter_context(scratch_service(url))
         with served_store(service.data, url) as store:
             admin = service.member("Admin", "admin")
             copies = fill(store, admin.id, options.turns)
         counts = service.start().status()
         print(f"{options.database}: {counts['turns']:,} turns, {counts['dialogues']:,} dialogues")
+        web = psutil.Process(service.process.pid)
         for path in ["/healthz", *pages(copies)]:
-            first, *rest = (timed(admin, path) for _ in range(REPEATS + 1))
-            print(f"{median(rest):6.0f} ms (first {first:4.0f})  {path}", flush=True)
+            first, spent = timed(admin, path), -cpu_spent(web, database)
+            wall = median(timed(admin, path) for _ in range(REPEATS))
+            cpu = 1000 * (spent + cpu_spent(web, database)) / REPEATS
+            print(f"{wall:5.0f} ms (first {first:4.0f}, CPU {cpu:3.0f})  {path}", flush=True)
         search_all(admin)
         chat_beside(service, admin, pages(copies))
-        export(
-            service,
-            admin,
-            options.format,
-            counts["turns" if options.format == "csv" else "dialogues"],
-        )
+        if form := options.export:
+            export(service, admin, form, counts["turns" if form == "csv" else "dialogues"])
         if options.backup:
             back_up_and_restore(service)
 

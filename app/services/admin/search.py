@@ -19,7 +19,7 @@ from policy_core.experiments.metrics import WINDOW
 
 LISTED = 50
 DIALOGUES_SEARCHED = 20_000
-DIALOGUES_READ = 2500  # Where each one's turns must be read too.
+DIALOGUES_READ = 1500  # Where each one's turns must be read too.
 DAY = 24 * 3600
 
 Number = Annotated[int, Field(ge=0, lt=2**31)]
