@@ -1,6 +1,7 @@
 """Gašić's study with simulated workers: 252 of them hold 2,960 dialogues through the real links.
 
-They rate as unreliably as the paper's did. The policy learns from scratch, with no teacher.
+They rate as unreliably as the paper's did, and are spread over its three conditions: a policy that
+learns from scratch with no teacher, a random one and a simulator-trained one.
 
 python -m benchmarks.study [SEED]
 """
@@ -40,7 +41,7 @@ async def crowd(service: Service, link: str, seed: int) -> list[bool]:
 
 if __name__ == "__main__":
     with scratch_service(from_scratch=True, simulated_users=True) as service:
-        link = create_study(service.start(worker=True), "--tasks", 12)["link"]
+        link = create_study(service.start(worker=True), "--tasks", 12, "--compare")["link"]
         successes = asyncio.run(crowd(service, link, int(sys.argv[1]) if sys.argv[1:] else 100))
         service.stop()
         print(f"{len(successes)} dialogues, of which {sum(successes)} truly succeeded", flush=True)

@@ -62,7 +62,8 @@ class Show:
             return accounts.add_login(connection, staff_id, "demo")
 
     async def let_worker_catch_up(self, most_unlearned: int) -> None:
-        unlearned = select(func.count(learning_queue.c.dialogue_id.distinct()))
+        queued = select(func.count(learning_queue.c.dialogue_id.distinct()))
+        unlearned = queued.join_from(learning_queue, policies).where(~policies.c.frozen)
         at_work = select(func.count(policies.c.worker_seen_at))
         while True:
             with self.store.read() as connection:
