@@ -73,9 +73,11 @@ def evaluate(
         return
     results.print(f"{len(dialogues):,} dialogues, {scores.turns:,} turns")
     results.print(f"Joint goal accuracy      {summary['joint_goal_accuracy']:.3f}")
+    results.print(f"  without venue names    {summary['search_goal_accuracy']:.3f}")
     results.print(f"Requested-slot accuracy  {summary['requested_accuracy']:.3f}")
     results.print(f"Act F1                   {summary['act_f1']:.3f}")
-    results.print("\nScore       Hypotheses  Mean score  Right")
+    results.print("\nCalibration of the hypotheses that claim to be the whole meaning:")
+    results.print("Score       Hypotheses  Mean score  Right")
     for band in summary["calibration"]:
         results.print(
             f"{band['from']:.1f} to {band['to']:.1f}  {band['hypotheses']:10,}"

@@ -48,9 +48,11 @@ class Evidence:
         self.mass += weight
         self.trust += weight * trust
 
+    def features(self) -> dict[str, float] | list[str]:
+        """The same as `weighted`, but quicker for typed text, where every weight is 1."""
+        return self.parts[0][1] + self.overall if len(self.parts) == 1 else self.weighted()
+
     def weighted(self) -> dict[str, float]:
-        if len(self.parts) == 1:
-            return dict.fromkeys(self.parts[0][1] + self.overall, 1.0)
         summed = dict.fromkeys(self.overall, 1.0)
         for weight, features in self.parts:
             share = weight / self.mass

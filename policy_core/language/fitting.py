@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Transcript
 from policy_core.domain.model import Domain
 from policy_core.domain.slots import BOTH, NO, YES, SlotKind
@@ -103,7 +105,7 @@ def train(
         return lessons.refine(model, STIFFNESS["typed"])
     # Recognised speech is too garbled for the general model's confidence about values.
     value = model.classifiers["value"]
-    unsure = model.classifiers | {"value": replace(value, weights=value.weights / 2)}
+    unsure = model.classifiers | {"value": replace(value, weights=value.weights * np.float32(0.5))}
     return lessons.refine(replace(model, classifiers=unsure), STIFFNESS["lists"])
 
 

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -33,12 +35,21 @@ class Classifier:
     rows: dict[str, int]  # Each feature's row of the weights.
     weights: NDArray[np.float32]
 
-    def scores(self, features: Mapping[str, float]) -> list[float]:
-        rows = self.rows
-        known = [feature for feature in features if feature in rows]
-        weights = self.weights.take([rows[feature] for feature in known], axis=0)
-        scores: list[float] = np.dot([features[feature] for feature in known], weights).tolist()
+    def scores(self, features: dict[str, float] | list[str]) -> list[float]:
+        """Each output's score. Features with no amounts count once each."""
+        rows = map(self.rows.get, features, repeat(-1))
+        scores: list[float]
+        if isinstance(features, dict):
+            scores = np.dot(list(features.values()), self._padded.take(list(rows), 0)).tolist()
+        else:
+            chosen = self._padded.take(list(set(rows)), 0)
+            scores = np.add.reduce(chosen).tolist()
         return scores
+
+    @cached_property
+    def _padded(self) -> NDArray[np.float32]:
+        """The weights, then a row of zeros for every feature that was never seen."""
+        return np.pad(self.weights, ((0, 1), (0, 0)))
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class LinearParser:
         return self.domain.knows(act.slot or "", act.value)
 
     def _readings(self, name: str, evidence: Evidence) -> list[float]:
-        scores = self.model.classifiers[name].scores(evidence.weighted())
+        scores = self.model.classifiers[name].scores(evidence.features())
         top = max(scores)
         odds = [math.exp(score - top) for score in scores]
         trust = evidence.trust / evidence.mass if self.model.hears_lists else evidence.trust
@@ -87,7 +87,7 @@ class LinearParser:
         return [odd * scale for odd in odds[1:]]
 
     def _choices(self, decisions: Decisions, context: Context, missed: bool) -> list[Choice]:
-        scores = self.model.classifiers["turn"].scores(decisions.turn.weighted())
+        scores = self.model.classifiers["turn"].scores(decisions.turn.features())
         turn = {a: 0.5 + 0.5 * math.tanh(s / 2) for a, s in zip(TURN_ACTS, scores, strict=True)}
         turn[MISSED] = max(turn[MISSED], missed)
         wishes: defaultdict[str, Choice] = defaultdict(dict)
@@ -115,8 +115,13 @@ class LinearParser:
                 questions[slot] *= 1.0 - inform - deny  # Nobody asks what they have just said.
             if contrary:
                 wishes[slot][Act("inform", slot, contrary)], deny = deny, 0.0
-            others.append({Act("deny", slot, value): deny, Act("confirm", slot, value): confirm})
+            if deny + confirm > NEGLIGIBLE:
+                others.append(
+                    {Act("deny", slot, value): deny, Act("confirm", slot, value): confirm}
+                )
         self._answer_yes_or_no(context, decisions, turn, wishes)
+        if not self.model.hears_lists and wishes:  # Nobody leaves in the breath that they ask.
+            turn["bye"] *= 1.0 - min(1.0, max(sum(wish.values()) for wish in wishes.values()))
         indifferent = turn.pop(INDIFFERENT)
         if not context.asked and max(indifference.values(), default=0.0) < 0.3:
             others.append({Act("inform", THIS, DONTCARE): indifferent})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from policy_core.acts import Act, Acts, Hypothesis
+from policy_core.acts import NAME, THIS, Act, Acts, Hypothesis
 from policy_core.language.corpora import Dialogue
 from policy_core.language.examples import Example
 from policy_core.language.parser import LinearParser
@@ -18,6 +18,7 @@ BINS = 5
 class Scores:
     turns: int = 0
     right_goals: int = 0
+    right_searches: int = 0
     right_requests: int = 0
     acts_found: int = 0
     acts_labelled: int = 0
@@ -59,6 +60,7 @@ class Scores:
         return {
             "turns": self.turns,
             "joint_goal_accuracy": self.right_goals / self.turns,
+            "search_goal_accuracy": self.right_searches / self.turns,
             "requested_accuracy": self.right_requests / self.turns,
             "act_f1": 2 * self.acts_right / (self.acts_found + self.acts_labelled or 1),
             "calibration": calibration,
@@ -78,6 +80,10 @@ def score(parser: LinearParser, tracker: Tracker, dialogues: Iterable[Dialogue])
             scores.predictions.append({"dialogue": dialogue.id, "turn": index, "goal": goal})
             scores.turns += 1
             scores.right_goals += goal == turn.goal
+            # DSTC2 counts a venue asked for by name as part of the goal. Our goal is the search.
+            scores.right_searches += goal == {
+                s: v for s, v in (turn.goal or {}).items() if s != NAME
+            }
             asked = {act.slot for act in turn.acts if act.act in ("request", "confirm")}
             scores.right_requests += asked == {s for s, p in belief.requested.items() if p > 0.5}
             scores.add_acts(turn, hypotheses)
@@ -94,7 +100,7 @@ def _comparable(acts: Acts, turn: Example) -> frozenset[Act]:
         if act in ("request", "confirm")
         or (
             act == "inform"
-            and slot not in ("name", "this")
+            and slot not in (NAME, THIS)
             and turn.goal_before.get(slot or "") != value
         )
     )
