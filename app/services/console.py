@@ -73,6 +73,9 @@ class Console:
 
     async def take_over(self, dialogue_id: str, once: bool) -> None:
         await self._change(seats.take_over, dialogue_id, once)
+        if self._shown_kind is not Kind.TAKEOVER:
+            self._shown = None  # If its request is still here, send it with its new deadline.
+            await self._update()
 
     async def hand_back(self) -> None:
         await self._change(seats.hand_back)

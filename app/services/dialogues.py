@@ -230,9 +230,8 @@ class Dialogues:
         record["ended"] = ending is not None
         record["unclear"] = unclear_words(record["text"], pending.hypotheses)
         reply = records.answer_of(record, pipeline.domain)
-        taught = (
-            answer.advice is not None
-        )  # Its lesson was stored before there was a turn to learn.
+        # Its lesson was stored before there was a turn to learn from.
+        taught = answer.advice is not None
         await self._database.write_batched(transcripts.add_turns, (record, ending, taught))
         dialogue.belief, dialogue.ended, dialogue.has_request = belief, ending is not None, False
         return reply

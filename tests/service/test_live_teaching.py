@@ -180,6 +180,17 @@ def test_a_takeover_allows_writing_which_is_marked_and_not_learned(service, teac
     assert (episode.rating, used(service)) == (None, before)
 
 
+def test_taking_over_from_a_request_gives_time_to_write(service, teacher):
+    with teacher.console() as console, waiting_user(service) as user:
+        asked = console.expect("request")
+        console.send("take_over", dialogue=user.chat.id)
+        held = console.expect("request")
+        assert (held["id"], held["kind"]) == (asked["id"], "takeover")
+        assert held["seconds_left"] > asked["seconds_left"]
+        console.send("write", request=held["id"], text="One moment.")
+        assert user.expect("reply")["from_person"]
+
+
 def test_revoking_a_teacher_closes_their_socket(service, teacher):
     admin = service.member(f"admin {next(_numbers)}", "admin")
     with teacher.console() as console:
