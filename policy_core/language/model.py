@@ -38,12 +38,11 @@ class Classifier:
     def scores(self, features: dict[str, float] | list[str]) -> list[float]:
         """Each output's score. Features with no amounts count once each."""
         rows = map(self.rows.get, features, repeat(-1))
-        scores: list[float]
         if isinstance(features, dict):
-            scores = np.dot(list(features.values()), self._padded.take(list(rows), 0)).tolist()
+            summed = np.dot(list(features.values()), self._padded.take(list(rows), 0))
         else:
-            chosen = self._padded.take(list(set(rows)), 0)
-            scores = np.add.reduce(chosen).tolist()
+            summed = np.add.reduce(self._padded.take(list(set(rows)), 0))
+        scores: list[float] = summed.tolist()
         return scores
 
     @cached_property
