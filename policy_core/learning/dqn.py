@@ -259,4 +259,7 @@ class DqnLearner:
         left = max(0.0, 1.0 - counters.episodes / recipe.exploring_episodes)
         if greedy or counters.practised:
             left = 0.0
-        return replace(recipe.conduct, exploration=recipe.conduct.exploration * left)
+        first = recipe.conduct.exploration
+        if counters.episodes and not self.lessons.learned_at:
+            first = max(first, recipe.unguided_exploration)
+        return replace(recipe.conduct, exploration=first * left)

@@ -17,6 +17,9 @@ class Recipe:
     target_period: int = 50  # Updates between copies to the target network.
     # Exploration falls in a line from the conduct's to nothing, over this many episodes.
     exploring_episodes: int = 2000
+    # The same, for a learner with no lessons and no pre-training. Without it, an action that
+    # looked bad in the first few dialogues may never be tried again.
+    unguided_exploration: float = 0.0
     steps: int = 1  # Turns of real reward in a target, before it leans on the network.
     double: bool = False  # The online network picks the next action; the target values it.
     # Act on a running average of the network, which each update moves by this share.
@@ -44,6 +47,7 @@ class Recipe:
 PAPER_RECIPE = Recipe(PAPER_CONDUCT, learning_rate=3e-4, replay_episodes=4000, advice_reward=3.0)
 DEFAULT_RECIPE = Recipe(
     DEFAULT_CONDUCT,
+    unguided_exploration=0.1,
     shuffles_slots=True,
     averaging=0.01,
     replay_episodes=4000,

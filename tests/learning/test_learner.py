@@ -158,6 +158,16 @@ def test_a_late_example_is_followed_and_settles_the_case_until_undone(
     assert len(learner.lessons) == 0
 
 
+def test_the_default_explores_only_until_someone_teaches_it(sizes, step):
+    learner = create_learner(*sizes, DEFAULT, 0)
+    learner.observe(Episode("a", [step(0)], Ending.GOODBYE, rating=False))
+    learner.learn(1)
+    assert learner.policy(Random(0)).conduct.exploration > 0
+    learner.observe(Episode("a", [step(0, example=1)], Ending.GOODBYE, rating=False))
+    learner.learn(0)
+    assert learner.policy(Random(0)).conduct.exploration == 0
+
+
 def test_a_bad_critique_turns_the_default_away_from_an_action(pipeline, sizes, step):
     learner = create_learner(*sizes, DEFAULT, 0)
     liked = choice(learner, pipeline, step(0)).action
@@ -198,11 +208,11 @@ def test_a_restored_learner_goes_on_exactly_as_the_first(sizes, step, scheme):
 
 def test_empty_episodes_and_unknown_ids_change_nothing(sizes):
     learner = create_learner(*sizes, DEFAULT, 0)
-    before = learner.weights()
+    before = learner.acting.arrays[0].copy()
     learner.observe(Episode("empty", [], Ending.USER_LEFT, rating=False))
     learner.forget("never seen")
     learner.learn(1)
-    assert learner.weights() == before
+    assert (learner.acting.arrays[0] == before).all()
 
 
 def test_a_damaged_checkpoint_is_refused(sizes):
