@@ -1,6 +1,7 @@
 """Commands that take data out of the store, put it back, and delete it."""
 
 import gc
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -29,6 +30,11 @@ def _store(data: Path | None, create: bool = False) -> "closing[Store]":
     from app.settings import load_settings
 
     return closing(open_store(load_settings(data=data), create))
+
+
+def _tidy_up_if_stopped() -> None:
+    """Or a temporary copy of the whole store would be left behind."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @commands.command()
@@ -82,6 +88,7 @@ def backup(
     """Copy the whole store into one file, even while it is being served."""
     from app.db.copying import back_up
 
+    _tidy_up_if_stopped()
     with _store(data) as store, notices.status("Backing up") as status:
         back_up(store, file, lambda table: status.update(f"Backing up {table}"))
     results.print(f"Backed up {store} to {file} ({file.stat().st_size / 2**20:,.1f} MiB).")
@@ -99,6 +106,7 @@ def restore(
     from app.db import copying
     from app.services.changes import COMMAND_LINE, record
 
+    _tidy_up_if_stopped()
     with (
         notices.status(f"Checking {file.name}") as status,
         copying.opened_backup(file) as source,
