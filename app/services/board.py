@@ -12,7 +12,8 @@ from sqlalchemy import Connection, bindparam, func, select
 from app.db.database import Database
 from app.db.tables import seats, turns
 from app.services.domains import load_pipeline
-from app.services.lines import Line, active_lines, get_line, load_version
+from app.services.lines import Line, Start, active_lines, get_line, load_version
+from policy_core.acting.manners import WithManners
 from policy_core.acting.policy import Policy
 from policy_core.acting.posterior import SamplingPolicy
 from policy_core.teaching.triggers import Triggers
@@ -93,7 +94,10 @@ class Board:
         return await self._pipeline(domain_id, line.tracker, self._parser_stamps.get(domain_id))
 
     async def policy(self, line_id: int, number: int, pipeline: Pipeline) -> Policy:
-        return (await self._version(line_id, number, pipeline))[1]
+        _, policy = await self._version(line_id, number, pipeline)
+        # An arm that starts from nothing is there to be studied as it is.
+        studied = (await self.any_line(line_id)).start in (Start.SCRATCH, Start.RANDOM)
+        return policy if studied else WithManners(policy, pipeline.actions)
 
     async def triggers(self, line_id: int) -> Triggers:
         line = await self.any_line(line_id)

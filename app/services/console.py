@@ -45,6 +45,10 @@ class Console:
     async def open(self, on_duty: bool, earlier_seat: str | None) -> None:
         await self._change(seats.sit, self._member.id, on_duty, earlier_seat)
 
+    @property
+    def is_holding(self) -> bool:
+        return self._status.get("holding") is not None
+
     async def close(self, may_return: bool) -> None:
         await self._database.write(seats.leave, self._seat, may_return)
 

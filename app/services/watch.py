@@ -14,18 +14,24 @@ from policy_core.domain.model import Domain
 
 LISTED = 25
 
-_WITH_LAST_TURN = select(
-    *dialogues.c["id", "simulated", "ending", "rating", "verdict", "active_at", "ended_at"],
-    *turns.c["turn", "text", "heard", "forecast"],
-).join_from(
-    dialogues, turns, (turns.c.dialogue_id == dialogues.c.id) & (turns.c.turn == dialogues.c.turns)
+_first, _last = turns.alias("first"), turns.alias("last")
+# A dialogue goes by its first words, which say what it is about. Its last are mostly "bye".
+_SUMMARIES = (
+    select(
+        *dialogues.c["id", "turns", "simulated", "ending", "rating", "verdict"],
+        *dialogues.c["active_at", "ended_at"],
+        *_first.c["turn", "text", "heard"],
+        _last.c.forecast,
+    )
+    .join_from(dialogues, _first, (_first.c.dialogue_id == dialogues.c.id) & (_first.c.turn == 1))
+    .join(_last, (_last.c.dialogue_id == dialogues.c.id) & (_last.c.turn == dialogues.c.turns))
 )
 
 
 def list_dialogues(connection: Connection, line_ids: list[int], domain: Domain) -> View:
     def newest(when: Column[Any], which: ColumnElement[bool]) -> list[RowMapping]:
         # Arm by arm, so that each query reads only the end of an index.
-        query = _WITH_LAST_TURN.where(which).order_by(when.desc()).limit(LISTED)
+        query = _SUMMARIES.where(which).order_by(when.desc()).limit(LISTED)
         of_arms = (query.where(dialogues.c.policy_id == line_id) for line_id in line_ids)
         rows = [row for of_arm in of_arms for row in connection.execute(of_arm).mappings()]
         return heapq.nlargest(LISTED, rows, key=lambda row: row[when.name])
@@ -39,7 +45,8 @@ def list_dialogues(connection: Connection, line_ids: list[int], domain: Domain) 
         name: [
             {
                 "id": row["id"],
-                "turns": row["turn"],
+                "turns": row["turns"],
+                "active_at": row["active_at"],
                 "text": user_words(domain, row),
                 "forecast": chance_of_success(row),
                 "held_by": held_by.get(row["id"]),

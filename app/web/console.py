@@ -43,7 +43,8 @@ async def console_socket(websocket: WebSocket) -> None:
                 asyncio.create_task(console.keep_lease()),
             )
         except WebSocketDisconnect as closed:
-            may_return = closed.code not in CLOSED_ON_PURPOSE
+            # A reload closes on purpose too, and shouldn't cost a teacher their takeover.
+            may_return = closed.code not in CLOSED_ON_PURPOSE or console.is_holding
         except Unidentified:
             may_return = False
             raise

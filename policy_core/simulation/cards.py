@@ -39,10 +39,10 @@ def card_for(domain: Domain, goal: Goal, random: Random) -> Card:
         if others := [value for value in domain.slots[slot].values if value not in named]:
             unwanted.append((slot, random.choice(others)))
     questions = listed([f"the {domain.label(slot)}" for slot in goal.requests])
-    last_time = noun_phrase(domain, unwanted, domain.thing)
+    suggested = noun_phrase(domain, unwanted, domain.thing)
     return Card(
         heading=f"Your task: find one {domain.thing}",
-        background=f"Your last choice was the {last_time}. Today you want:" if unwanted else "",
+        background=f"A friend suggests the {suggested}. But you want:" if unwanted else "",
         wishes=wishes,
         questions=f"Find out {questions}." if questions else "",
     )

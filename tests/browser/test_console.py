@@ -105,6 +105,8 @@ def test_watching_stepping_in_taking_over_and_ruling(service, seat, window):
     send(chat, "are dogs welcome?")
     expect(chat.get_by_text("A colleague is writing")).to_be_visible()
     asked(console, "are dogs welcome?")
+    console.reload()
+    asked(console, "are dogs welcome?")
     console.keyboard.press("f")
     console.keyboard.type("Good dogs always are.\n")
     expect(chat.locator(".bubble.person")).to_have_text("From a person Good dogs always are.")

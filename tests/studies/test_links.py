@@ -57,7 +57,7 @@ def test_full_paused_and_closed(new_service, study_on):
     refused(service, link, "worker=w2", 409, "every place in this study is taken")
     for status, words, step in (
         ("paused", "is paused", "task"),
-        ("closed", "has closed", "finished"),
+        ("closed", "no more workers", "finished"),
     ):
         admin.call("POST", f"/admin/studies/{link[-16:]}/status", data={"status": status})
         refused(service, link, "worker=w2", 409, words)
@@ -69,7 +69,7 @@ def test_declining_has_its_own_code_and_takes_no_place(new_service, study_on):
     link = study_on(service, quota=1, no_consent_code="NO1", **PROLIFIC)
     step = Worker(service, link, QUERY).consent(False)
     assert (step["code"], step["return_address"].endswith("?cc=NO1")) == ("NO1", True)
-    assert Worker(service, link, QUERY.replace("se1", "se2")).consent()["step"] == "task"
+    assert Worker(service, link, QUERY).consent()["step"] == "task"  # It was a slip.
 
 
 def test_an_invitation_is_good_for_one_place(new_service, study_on):

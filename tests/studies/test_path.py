@@ -120,6 +120,19 @@ def test_pay_ignores_ratings_and_results_and_flags_only_inform(service, study_on
     assert service.member("teacher").call("GET", f"{page}/workers.json").status_code == 403
 
 
+def test_the_pay_list_is_final_once_the_study_closes(service, study_on):
+    link = study_on(service, bonus_per_task="0.10")
+    worker, admin = Worker(service, link, "worker=w1"), service.member("admin", "admin")
+    worker.consent()
+    worker.do_task()
+    chat = worker.begin()
+    admin.call("POST", f"{admin_path(link)}/status", data={"status": "closed"})
+    bonuses = f"{admin_path(link)}/bonuses-1.csv"
+    assert admin.call("GET", bonuses).text == "w1,0.20\n"
+    chat.rate(True)
+    assert admin.call("GET", bonuses).text == "w1,0.20\n"
+
+
 def test_saying_yes_whatever_happens_is_flagged(service, study_on):
     link = study_on(service, tasks=4)
     worker = Worker(service, link, "worker=w1")

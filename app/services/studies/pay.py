@@ -93,7 +93,7 @@ def _payslip(
         len(done),
         sum(task.lost_to_our_fault for task in done),
         sum(task.seconds for task in done) / 60,
-        _flags(done, held),
+        [] if standing == "working" and not done else _flags(done, held),
         bonus.quantize(CENT, ROUND_UP),
         enrolment.answers or [],
     )
@@ -105,6 +105,7 @@ def _flags(done: list[Row[*tuple[Any, ...]]], held: list[Row[*tuple[Any, ...]]])
     rated = [talk for talk in held if talk.rating is not None]
     contradicted = sum(talk.rating != (talk.completion == Completion.FULL) for talk in rated)
     raised = {
+        "no task done": not done,
         "too fast": bool(seconds) and median(seconds) < TOO_FAST_SECONDS,
         "card pasted": any(talk.pasted for talk in held),
         "same rating regardless": len(rated) >= FEWEST_FOR_SAME_RATING

@@ -13,8 +13,8 @@ from app.services.studies.plans import Status, Study
 
 TURNED_AWAY = {
     "full": "Sorry, every place in this study is taken. One may come free if you try later.",
-    "paused": "This study is paused. Please try again later.",
-    "closed": "This study has closed. Thank you for your interest.",
+    "paused": "It is paused for now, so please try again later.",
+    "closed": "It takes no more workers. Thank you for your interest.",
 }
 
 

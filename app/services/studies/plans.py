@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from app.db.store import take_turns
-from app.db.study_tables import enrolments, studies, study_invitations
+from app.db.study_tables import attempts, enrolments, studies, study_invitations, tasks
 from app.services.arms import create_arm
 from app.services.changes import Actor, record
 from app.services.lines import Start, active_lines
 from app.services.refusals import Conflict, Invalid, NotFound
+from app.services.studies.checks import settle_tasks
 from app.services.tokens import new_token, token_hash
 
 INSTRUCTIONS = """\
@@ -157,11 +158,24 @@ def revise_study(connection: Connection, key: str, plan: Plan, actor: Actor, com
 def set_status(connection: Connection, key: str, status: Status, actor: Actor) -> None:
     study = get_study(connection, key, lock=True)
     connection.execute(update(studies).filter_by(id=study.id).values(status=status.value))
-    if status is Status.CLOSED:  # That stops those at work, through no fault of theirs.
-        at_work = update(enrolments).filter_by(study_id=study.id, finished_at=None)
-        now = time.time()
-        connection.execute(at_work.where(enrolments.c.place_until > now).values(finished_at=now))
+    if status is Status.CLOSED:
+        _finish_those_at_work(connection, study)
     record(connection, actor, f"Set the study {study.plan.name} to {status}.")
+
+
+def _finish_those_at_work(connection: Connection, study: Study) -> None:
+    """We have stopped them, so a task that they have begun counts. The pay list is then final."""
+    now = time.time()
+    at_work = update(enrolments).filter_by(study_id=study.id, finished_at=None)
+    finishing = at_work.where(enrolments.c.place_until > now).values(finished_at=now)
+    theirs = tasks.c.enrolment_id.in_(
+        connection.scalars(finishing.returning(enrolments.c.id)).all()
+    )
+    settle_tasks(connection, theirs)
+    begun = update(tasks).where(
+        theirs, tasks.c.done_at.is_(None), tasks.c.id.in_(select(attempts.c.task_id))
+    )
+    connection.execute(begun.values(done_at=now, seconds=now - tasks.c.created_at, code=None))
 
 
 def invite_workers(connection: Connection, key: str, count: int) -> list[tuple[int, str]]:

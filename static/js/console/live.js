@@ -10,7 +10,6 @@ const { emptyState, keyButton, tell } = shell;
 const SILENCE_MS = 7000; // The service pings every two seconds.
 
 let status = null; // Null while there is no connection.
-let seat = null;
 let request = null;
 let sent = null; // The answer that the service has yet to accept.
 let held = null; // The transcript of a dialogue that has been taken over.
@@ -78,7 +77,11 @@ const handlers = {
   status(frame) {
     const before = status;
     status = frame;
-    seat = frame.seat;
+    if (!before && remember("holding") && !frame.holding) {
+      tell("While you were disconnected, the dialogue that you had went back to the bot.", true);
+    }
+    if (before?.seat !== frame.seat) remember("seat", frame.seat);
+    if (before?.holding !== frame.holding) remember("holding", frame.holding);
     showStatus();
     if (before?.holding !== frame.holding) {
       held = null;
@@ -113,7 +116,7 @@ const handlers = {
 };
 
 const link = new Link("/ws/teach", {
-  hello: () => ({ on_duty: wantsDuty(), seat }),
+  hello: () => ({ on_duty: wantsDuty(), seat: remember("seat") }),
   onFrame(frame) {
     clearTimeout(watchdog);
     watchdog = setTimeout(() => {

@@ -8,7 +8,7 @@ import { api, attempt, emptyState, keyButton, open, redraw, tell } from "./shell
 const TIPS = [
   "Read the user's last message, then press the number of the reply that you would give.",
   "The bot's own choice is marked. If it is right, A approves it.",
-  "“What it believes” shows how sure the bot is. Where a bar is short or wrong, ask or confirm.",
+  "“What it believes” shows how sure the bot is. It sometimes mishears this user on purpose. Where a bar is short or wrong, ask or confirm.",
   "G and B call the bot's choice good or bad. The user still gets that reply, so an example helps more.",
   "M shows more replies. In real requests, S leaves the turn to the bot and U undoes a slip.",
   "Carry on until the user has what they came for, and say goodbye when they do.",
@@ -31,7 +31,7 @@ async function play(taken) {
 function start() {
   setDuty(false);
   seed = Math.floor(Math.random() * 2 ** 30);
-  tell("You are away while you practise.");
+  tell("You are now away, so that nobody waits for you. D puts you back on duty.");
   play([]);
 }
 

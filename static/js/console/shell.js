@@ -14,6 +14,7 @@ export const tabs = {};
 
 /** A tab has `draw()`, and may have `enter()`, and `refresh()` to be called each second. */
 export function open(name) {
+  if (current === tabs.practice) tell("");
   current = tabs[name];
   for (const button of byId("tabs").children) {
     if (button.dataset.tab === name) button.setAttribute("aria-current", "page");
@@ -66,10 +67,12 @@ export async function attempt(work) {
 export function taught(text, path) {
   tell(text);
   undoable.push({ text, path });
+  byId("undo").firstChild.textContent = "Undo ";
   showUndo();
 }
 
 function showUndo() {
+  byId("undo").title = undoable.at(-1)?.text ?? "";
   // In practice, U would take back a real answer.
   byId("undo").hidden = !undoable.length || openTab() === "practice";
 }
@@ -80,6 +83,7 @@ async function undo() {
   try {
     await api("DELETE", path);
     tell(`Undone, and no longer used in training. ${text}`);
+    byId("undo").firstChild.textContent = "Undo the one before ";
     current.reload?.();
   } catch (error) {
     if (error.status !== 404) taught(text, path);

@@ -132,7 +132,8 @@ function lines(item) {
   const facts = item.ending
     ? [rating(item), item.verdict !== null && `ruled a ${item.verdict ? "success" : "failure"}`]
     : [`${percent(item.forecast)} chance of success`, item.held_by && `with ${item.held_by}`];
-  const all = [count(item.turns, "turn"), ...facts, item.simulated && "simulated"];
+  const at = new Date(1000 * item.active_at).toLocaleTimeString([], { timeStyle: "short" });
+  const all = [at, count(item.turns, "turn"), ...facts, item.simulated && "simulated"];
   return [item.text, all.filter(Boolean).join(" · ")];
 }
 

@@ -72,6 +72,7 @@ function showCode({ step, code, return_address: address }) {
   byId("code").value = code;
   byId("return").href = address;
   byId("return").hidden = !address;
+  byId("reconsider").hidden = step === "finished";
   open("code");
 }
 
@@ -113,6 +114,7 @@ async function advance(path, body) {
 }
 
 byId("agree").onclick = () => advance("consent", { given: true });
+byId("reconsider").onclick = () => open("consent");
 byId("decline").onclick = () => advance("consent", { given: false });
 byId("questions-step").onsubmit = (event) => {
   event.preventDefault();
