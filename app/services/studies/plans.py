@@ -168,9 +168,8 @@ def _finish_those_at_work(connection: Connection, study: Study) -> None:
     now = time.time()
     at_work = update(enrolments).filter_by(study_id=study.id, finished_at=None)
     finishing = at_work.where(enrolments.c.place_until > now).values(finished_at=now)
-    theirs = tasks.c.enrolment_id.in_(
-        connection.scalars(finishing.returning(enrolments.c.id)).all()
-    )
+    finished = connection.scalars(finishing.returning(enrolments.c.id)).all()
+    theirs = tasks.c.enrolment_id.in_(finished)
     settle_tasks(connection, theirs)
     begun = update(tasks).where(
         theirs, tasks.c.done_at.is_(None), tasks.c.id.in_(select(attempts.c.task_id))
