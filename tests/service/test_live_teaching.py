@@ -165,7 +165,10 @@ def test_a_takeover_allows_writing_which_is_marked_and_not_learned(service, teac
         assert user.expect("waiting")["taken_over"]
         console.send("write", request=console.expect("request")["id"], text="Most do.")
         written = user.expect("reply")
-        assert (written["reply"], written["from_person"]) == ({"text": "Most do.", "acts": []}, True)
+        assert (written["reply"], written["from_person"]) == (
+            {"text": "Most do.", "acts": []},
+            True,
+        )
 
         user.send("turn", turn=3, text="in the centre")
         console.send("example", request=console.expect("request")["id"], action=0)
