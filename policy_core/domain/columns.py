@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from policy_core.domain.english import header_words, known_column
-from policy_core.domain.numbers import NUMBER, write_number
+from policy_core.domain.numbers import CURRENCY_SIGNS, NUMBER, write_number
 from policy_core.domain.slots import LIST_SEPARATOR, NO, YES, SlotKind, cell_values
 from policy_core.domain.tables import Table
 from policy_core.domain.text import spelling_key
@@ -31,7 +31,7 @@ _GROUPED = {
     ",": re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"),
 }
 _UNIT_IN_HEADER = re.compile(r"\s*[(\[]\s*([^()\[\]]{1,12}?)\s*[)\]]$")
-_CURRENCIES = {"gbp": "£", "usd": "$", "eur": "€"} | {sign: sign for sign in "$£€¥"}
+_CURRENCIES = {"gbp": "£", "usd": "$", "eur": "€"} | {sign: sign for sign in CURRENCY_SIGNS}
 
 
 @dataclass(eq=False)

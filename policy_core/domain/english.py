@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from policy_core.acts import DONTCARE
+from policy_core.domain.numbers import NUMBER
 from policy_core.domain.slots import NO, YES, Slot, SlotKind
 from policy_core.domain.text import plural, singular, spelling_key, words
 
@@ -88,7 +89,8 @@ def default_slot(
     many = singular(label) != label
     ask, describe = "Which {label} would you like?", "whose {label} is {value}"
     answer = "its {label} are {value}" if many else "its {label} is {value}"
-    synonyms = _synonyms(values) if kind is not SlotKind.NUMBER else {}
+    of_food = bool(_word_set("food_words") & {*header_words(name), *words(label)})
+    synonyms = _synonyms(values, of_food) if kind is not SlotKind.NUMBER else {}
     if kind is SlotKind.LIST:
         describe = "with {value}"
     elif kind is SlotKind.NUMBER:
@@ -99,7 +101,7 @@ def default_slot(
         scale = known.get("number", {})
         describe = scale.get("describe", describe)
         if len(values) > 1:
-            ends = {values[0]: scale.get("low"), values[-1]: scale.get("high")}
+            ends = dict(zip(_ends(values), (scale.get("low"), scale.get("high")), strict=True))
             synonyms = {value: tuple(phrases) for value, phrases in ends.items() if phrases}
     if values and "any" in known:
         synonyms[DONTCARE] = tuple(known["any"])
@@ -118,6 +120,14 @@ def default_slot(
     )
 
 
+def _ends(values: Sequence[str]) -> tuple[str, str]:
+    """The lowest and highest thirds of a number slot, as ranges."""
+    if not NUMBER.fullmatch(values[0]):
+        return values[0], values[-1]
+    third = (len(values) - 1) // 3
+    return f"at most {values[third]}", f"at least {values[-1 - third]}"
+
+
 def _known_by_one_word(header: str) -> dict[str, Any]:
     """A "weekly price" has the aliases of a price, though not its label or wording."""
     parts = header_words(header)
@@ -131,10 +141,10 @@ def _known_by_one_word(header: str) -> dict[str, Any]:
     return {}
 
 
-def _synonyms(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def _synonyms(values: Sequence[str], of_food: bool) -> dict[str, tuple[str, ...]]:
     taken = {spelling_key(value).replace("-", ""): value for value in values}
     found = {}
-    for group in _english()["synonyms"]:
+    for group in _english()["synonyms"] + _english()["cuisines"] * of_food:
         phrases = [*group["values"], *group.get("also", ())]
         members = [taken[key] for key in map(spelling_key, group["values"]) if key in taken]
         others = tuple(phrase for phrase in phrases if spelling_key(phrase) not in taken)
@@ -145,7 +155,10 @@ def _synonyms(values: Sequence[str]) -> dict[str, tuple[str, ...]]:
 
 def _yes_no_slot(name: str, label: str, values: Sequence[str]) -> Slot:
     bare = re.sub(r"^(is|has) ", "", label)
-    if _ADJECTIVE.fullmatch(label) and not label.startswith("has "):
+    last = "".join(bare.split()[-1:])
+    countable = last in _word_set("countable")
+    adjective = last in _word_set("adjectives") or (_ADJECTIVE.fullmatch(label) and not countable)
+    if label.startswith(("is ", "for ")) or (adjective and not label.startswith("has ")):
         yes, no = f"that is {bare}", f"that is not {bare}"
         if allowed := re.fullmatch(r"(.+) allowed|allowed (?:for )?(.+)", bare):
             who = allowed[1] or allowed[2]
@@ -153,7 +166,9 @@ def _yes_no_slot(name: str, label: str, values: Sequence[str]) -> Slot:
             if singular(who) == who and who != "children":
                 yes, no = (phrase.replace(" are ", " is ") for phrase in (yes, no))
     else:
-        yes, no = f"with {bare}", f"without {bare}"
+        needs_article = countable and not bare.startswith(("a ", "an "))
+        one = f"{'an' if re.match('[aeio]', bare) else 'a'} " * needs_article
+        yes, no = f"with {one}{bare}", f"without {one}{bare}"
     topic = [word for word in words(bare) if word not in _FILLERS]
     aliases = [" ".join(topic)] if topic else []
     for group in _english()["alike"]:

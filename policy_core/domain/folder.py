@@ -1,5 +1,6 @@
 """A domain on disk: `domain.toml` beside `table.csv`. People edit both, so all is checked."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -93,10 +94,11 @@ def search_values(column: Column, others: Sequence[str], place: object) -> tuple
 def _read_description(path: Path) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"{path}: no such file; `companion domain import` makes a domain folder")
+    text = decode(path, read_bytes(path))
     try:
-        described = tomllib.loads(decode(path, read_bytes(path)))
+        described = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}{_toml_hint(text, str(error))}") from error
     version = described.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{path}: format {version} needs a later release of Companion")
@@ -105,6 +107,20 @@ def _read_description(path: Path) -> dict[str, Any]:
     if not 0 < len(described.get("search", ())) <= MOST_SEARCH_SLOTS:
         raise InputError(f"{path}: a domain needs 1 to {MOST_SEARCH_SLOTS} [search.*] sections")
     return described
+
+
+def _toml_hint(text: str, error: str) -> str:
+    """How to mend the slips that people make most, on the line that the error names."""
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+    if re.search("[\u201c\u201d\u201e]|(^|[=\\[,])\\s*[\u2018\u2019]", line):
+        return '; replace the curly quotes with straight ones (")'
+    key = re.match(r"""([^"'=\[#]+?)\s*=""", line) or re.fullmatch(r'\[\w+\.([^".]+).*\]', line)
+    if key and not re.fullmatch(r"[A-Za-z0-9_.-]+", key[1]):
+        return f'; a key with spaces, accents or signs needs quotes: "{key[1]}"'
+    if re.match(r"[^=]+=\s*\[?\s*[^\W\d]", line):
+        return "; text needs quotes around it"
+    return ""
 
 
 def _check(place: str, entry: object, types: Mapping[str, type]) -> None:
@@ -181,8 +197,14 @@ def _slot(place: str, entry: dict[str, Any], column: Column, table: Table, searc
 def _synonyms(
     place: str, entry: dict[str, Any], values: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
-    """Synonyms of a value that no row has any more are left out, so rows can be deleted freely."""
+    """Synonyms of a value that no row has any more are left out, so rows can be deleted freely.
+
+    It may as well be a slip, so it is noted.
+    """
     _check(place, entry, dict.fromkeys(entry, list))
     spelled = {spelling_key(value): value for value in values} if entry else {}
     keys = {value: spelling_key(value) for value in entry}
+    for value in (value for value, key in keys.items() if key not in spelled):
+        fault = f"no row has {value!r}, so its synonyms are not used{_hint(value, values)}"
+        logging.getLogger(__name__).warning("%s: %s", place, fault)
     return {spelled[key]: tuple(entry[value]) for value, key in keys.items() if key in spelled}

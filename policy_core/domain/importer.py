@@ -157,13 +157,23 @@ def _is_id(column: Column) -> bool:
 
 
 def _name_column(columns: list[Column], ignored: list[Column], table: Table) -> Column:
-    def aptness(column: Column) -> float:
+    """The likeliest column. It is refused if a wrong guess could cost rows."""
+
+    def is_headed_so(column: Column) -> bool:
+        parts = set(header_words(column.header))
+        return bool({NAME, "title", "model"} & parts or known_thing(column.header))
+
+    def blanks(column: Column) -> list[int]:
+        place = columns.index(column)
+        return [number for number, row in enumerate(table.rows) if not row[place]]
+
+    def aptness(column: Column, filled_in: int = 0) -> float:
         parts, counts = header_words(column.header), column.counts()
         worded = sum(any(map(str.isalpha, v)) and len(v) < 80 for v in counts)
         return (
-            worded / len(column.cells)
+            (worded + filled_in) / len(column.cells)
             + 2.0 * (parts == [NAME])
-            + 0.6 * bool({NAME, "title", "model"} & set(parts) or known_thing(column.header))
+            + 0.6 * is_headed_so(column)
             - 0.8 * (_is_id(column) or bool(known_column(column.name)))
             - 0.03 * columns.index(column)
         )
@@ -171,7 +181,29 @@ def _name_column(columns: list[Column], ignored: list[Column], table: Table) -> 
     candidates = [column for column in columns if column not in ignored and any(column.cells)]
     if len(candidates) < 2:
         raise InputError(f"{table.path}: a table needs a column of names and one to search by")
-    return max(candidates, key=aptness)
+    best = max(candidates, key=aptness)
+    # A column of names must not lose to another just because its cells are empty.
+    rivals = [
+        column
+        for place, column in enumerate(columns[: columns.index(best)])
+        if place == 0 or is_headed_so(column)
+    ]
+    rivals += [column for column in columns if column.name == NAME]
+    rivals = [column for column in rivals if column not in ignored]
+    best = max([best, *rivals], key=lambda column: aptness(column, len(blanks(column))))
+    empty = blanks(best)
+    if len(empty) == len(table.rows):
+        raise InputError(
+            f"{table.path}: the name column {best.header!r} is empty;"
+            " fill it in, or choose another with --name"
+        )
+    if empty and (best.name != NAME or len(empty) > len(table.rows) / 2):
+        raise InputError(
+            f"{table.place(empty[0])}: {best.header!r} seems to hold the names, but is empty in"
+            f" {len(empty)} of {len(table.rows)} rows; fill it in, or choose the column with"
+            " --name, which leaves out rows with no name"
+        )
+    return best
 
 
 def _keep_named_rows(table: Table, columns: list[Column], naming: Column) -> None:

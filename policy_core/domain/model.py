@@ -1,6 +1,7 @@
 """The domain in memory: slots, rows, and the index that finds rows."""
 
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from policy_core.acts import DONTCARE, NAME
 from policy_core.domain.english import capitalised
-from policy_core.domain.numbers import NUMBER, bounds
+from policy_core.domain.numbers import CURRENCY_SIGNS, NUMBER, bounds
 from policy_core.domain.slots import BOTH, Slot, SlotKind, cell_values
 
 __all__ = ["Domain", "Row", "RowSet", "Slot", "each_row", "first_row", "listed"]
@@ -108,6 +109,8 @@ class Domain:
         if described.kind is SlotKind.NUMBER:
             before, _, after = described.unit.partition("{value}")
             after = after.removesuffix("s") if value.split()[-1:] == ["1"] else after
+            if any(sign in described.unit for sign in CURRENCY_SIGNS):
+                value = re.sub(r"\.\d\b", r"\g<0>0", value)
             return NUMBER.sub(lambda number: before + number[0], value) + after
         if described.kind is SlotKind.LIST:
             parts = cell_values(described.kind, value.replace(BOTH, ";"))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,20})?")
+CURRENCY_SIGNS = "$£€¥"
 NEARBY = 0.15  # How far "about 800" reaches, either way.
 MOST_EXACT_VALUES = 8
 

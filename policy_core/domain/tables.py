@@ -15,7 +15,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from policy_core.domain.numbers import write_number
+from policy_core.domain.numbers import CURRENCY_SIGNS, NUMBER, write_number
 from policy_core.errors import InputError
 
 MOST_BYTES = 200_000_000
@@ -256,26 +256,38 @@ def _read_workbook(path: Path, data: bytes, wanted: str | None, header_row: int 
     for (top, column), (bottom, _) in sheets[name].merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:  # A cell merged downwards holds for each row.
             row[column : column + 1] = rows[top][column : column + 1]
-    for column, digits in _padded_columns(data, name).items():
-        for row in rows:
-            if column < len(row) and row[column].isdigit():
-                row[column] = row[column].zfill(digits)
+    _show_formats(rows, _number_formats(data, name))
     return _typed(_under_header(path, enumerate(rows, 1), "row", header_row), rows, name, notes)
 
 
-def _padded_columns(data: bytes, sheet: str) -> dict[int, int]:
-    """Columns whose leading zeros are only in their format, "00000", and how many digits."""
+def _show_formats(rows: list[list[str]], formats: dict[int, dict[str, int]]) -> None:
+    """Put into the cells what only their format holds: leading zeros, or a currency."""
+    for column, first_rows in formats.items():
+        zeros = [form.count("0") for form in first_rows if re.fullmatch(r'00[0 \\"-]*', form)]
+        # In "[$€-407]" and "[$-409]", the dollar is only syntax.
+        signs = {s: f for f in first_rows for s in CURRENCY_SIGNS if s in f.replace("[$", "")}
+        for place, row in enumerate(rows):
+            cell = row[column] if column < len(row) else ""
+            if zeros and cell.isdigit():
+                row[column] = cell.zfill(zeros[-1])
+            elif len(signs) == 1 and NUMBER.fullmatch(cell):
+                [(sign, form)] = signs.items()
+                if place >= first_rows[form]:
+                    row[column] = type(cell)(sign + cell)
+
+
+def _number_formats(data: bytes, sheet: str) -> dict[int, dict[str, int]]:
+    """For each column, the formats near its top, with the first row that has each."""
     if b"xl/workbook.xml" not in data:
         return {}
     from openpyxl import load_workbook
 
     with closing(load_workbook(io.BytesIO(data), read_only=True)) as book:
-        return {
-            column: cell.number_format.count("0")
-            for row in book[sheet].iter_rows(max_row=ROWS_SEARCHED_FOR_HEADER * 2)
-            for column, cell in enumerate(row)
-            if re.fullmatch(r'00[0 \\"-]*', cell.number_format or "")
-        }
+        formats: dict[int, dict[str, int]] = {}
+        for place, row in enumerate(book[sheet].iter_rows(max_row=ROWS_SEARCHED_FOR_HEADER * 2)):
+            for column, cell in enumerate(row):
+                formats.setdefault(column, {}).setdefault(cell.number_format or "", place)
+        return formats
 
 
 def _read_json(path: Path, text: str, wanted: str | None) -> Table:

@@ -1,13 +1,14 @@
 """Text to scored dialogue acts."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Hypothesis, Transcript
 from policy_core.domain.model import Domain
 from policy_core.domain.slots import BOTH, NO, YES, SlotKind
-from policy_core.domain.text import words
+from policy_core.domain.text import PUNCTUATION, words
 from policy_core.language.features import Decisions, Evidence, gather
 from policy_core.language.mentions import SLOT, UNKNOWN, VALUE, Context, Sentence
 from policy_core.language.model import INDIFFERENT, MISSED, TURN_ACTS, Model
@@ -21,6 +22,7 @@ MOST_HYPOTHESES = 24
 NEGLIGIBLE = 0.02
 FLATTENING = 0.5  # Recognisers are too sure of their first entry.
 NULL: Acts = (Act("null"),)
+_NEVER_MIND = re.compile(r"(?i)\W*((oh|ok|okay|no)\W+)?never ?mind(\W+(then|that|thanks))?\W*")
 
 Choice = dict[Act, float]  # Acts of which at most one holds. What is left over is "none".
 
@@ -42,9 +44,12 @@ class LinearParser:
             return [Hypothesis(NULL, 1.0)]
         if self.model.remembered and (acts := self._recall(ranked[0].text, context)):
             return [Hypothesis(acts, heard)]
+        if _NEVER_MIND.fullmatch(ranked[0].text):  # It has the words of "I don't mind", no more.
+            return [Hypothesis(NULL, heard)]
         sentences = self.read(ranked, context)
         missed = len(sentences) == 1 and self._wishes_for_unknown(sentences[0][1])
-        choices = self._choices(self.decisions(sentences, context), context, missed)
+        decisions = self.decisions(sentences, context)
+        choices = self._choices(decisions, context, missed, sentences[0][1])
         return _likeliest(choices + _turning_down(choices, sentences[0][1], context), heard)
 
     def read(self, ranked: Sequence[Transcript], context: Context) -> list[tuple[float, Sentence]]:
@@ -86,7 +91,9 @@ class LinearParser:
         scale = trust / sum(odds)
         return [odd * scale for odd in odds[1:]]
 
-    def _choices(self, decisions: Decisions, context: Context, missed: bool) -> list[Choice]:
+    def _choices(
+        self, decisions: Decisions, context: Context, missed: bool, top: Sentence
+    ) -> list[Choice]:
         scores = self.model.classifiers["turn"].scores(decisions.turn.features())
         turn = {a: 0.5 + 0.5 * math.tanh(s / 2) for a, s in zip(TURN_ACTS, scores, strict=True)}
         turn[MISSED] = max(turn[MISSED], missed)
@@ -94,6 +101,7 @@ class LinearParser:
         questions: dict[str, float] = {}
         others: list[Choice] = []
         indifference: dict[str, float] = {}
+        denial = 0.0
         for slot, evidence in decisions.slots.items():
             request, dontcare = self._readings("slot", evidence)
             if slot in self.domain.search_slots:
@@ -101,7 +109,7 @@ class LinearParser:
             questions[slot] = request
         for (slot, value), evidence in decisions.values.items():
             inform, deny, confirm = self._readings("value", evidence)
-            kind, contrary = self._kinds.get(slot), None
+            kind, contrary, denial = self._kinds.get(slot), None, max(denial, deny)
             if kind is SlotKind.YESNO:
                 cares = 1.0 - indifference.get(slot, 0.0) - questions.get(slot, 0.0)
                 inform, deny, confirm = inform * cares, deny * cares, confirm * cares
@@ -119,7 +127,7 @@ class LinearParser:
                 others.append(
                     {Act("deny", slot, value): deny, Act("confirm", slot, value): confirm}
                 )
-        self._answer_yes_or_no(context, decisions, turn, wishes)
+        self._answer_yes_or_no(context, decisions, turn, wishes, denial, _says_no(top))
         if not self.model.hears_lists and wishes:  # Nobody leaves in the breath that they ask.
             turn["bye"] *= 1.0 - min(1.0, max(sum(wish.values()) for wish in wishes.values()))
         indifferent = turn.pop(INDIFFERENT)
@@ -135,10 +143,18 @@ class LinearParser:
         decisions: Decisions,
         turn: dict[str, float],
         wishes: defaultdict[str, Choice],
+        denial: float,
+        says_no: bool,
     ) -> None:
-        """After "would you like one with parking?", a yes or a no is the slot's value."""
+        """After "would you like one with parking?", a yes or a no is the slot's value.
+
+        `denial` is the chance that something else was ruled out, as in "no basket". Then only a
+        "no" of its own answers the question.
+        """
+        named = {slot for slot, _ in decisions.values}
         for slot in context.asked if context.kind in ("request", "select") else ():
-            if self._kinds.get(slot) is SlotKind.YESNO and (slot, YES) not in decisions.values:
+            if self._kinds.get(slot) is SlotKind.YESNO and slot not in named:
+                turn["negate"] += denial * (says_no - turn["negate"])
                 cares = 1.0 - wishes[slot].get(Act("inform", slot, DONTCARE), 0.0)
                 for act, value in (("affirm", YES), ("negate", NO)):
                     wishes[slot][Act("inform", slot, value)], turn[act] = cares * turn[act], 0.0
@@ -168,6 +184,13 @@ class LinearParser:
             and slots.count(mention.slot) == 1
             for mention in sentence.mentions
         )
+
+
+def _says_no(sentence: Sentence) -> bool:
+    """Whether it has a "no" of its own, and not just one before a value."""
+    first, second = [*sentence.symbols, "", ""][:2]
+    stands_alone = second in PUNCTUATION or second in ("and", "but", "no", "not", "thanks")
+    return CLASSES.get(first) == "NOPE" or (first == "no" and stands_alone)
 
 
 def _turning_down(choices: list[Choice], sentence: Sentence, context: Context) -> list[Choice]:

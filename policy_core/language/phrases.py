@@ -10,7 +10,7 @@ from rapidfuzz.process import extract, extractOne
 
 from policy_core.acts import DONTCARE, NAME
 from policy_core.domain.model import Domain
-from policy_core.domain.slots import YES, Slot, SlotKind
+from policy_core.domain.slots import NO, YES, Slot, SlotKind
 from policy_core.domain.text import plural, singular, tokens, words
 from policy_core.language.mentions import ANY, NAMED, SLOT, SOURCES, THING, VALUE, Meaning
 from policy_core.language.words import CHATTER, is_common
@@ -113,6 +113,8 @@ class Phrases:
             self._add_forms(phrase, Meaning(symbol, slot.name, value, "exact"))
         for phrase in slot.aliases:
             self._add_forms(phrase, Meaning(symbol, slot.name, value, "synonym"))
+        for phrase in (slot.label, *slot.aliases) if is_flag else ():
+            self._add(["non", *words(phrase)], Meaning(VALUE, slot.name, NO, "exact"))
         if slot.kind in (SlotKind.TEXT, SlotKind.LIST):
             for value in slot.values:
                 self._add_forms(value, Meaning(VALUE, slot.name, value, "exact"))
@@ -165,6 +167,13 @@ class Phrases:
                     part = tuple(core[:end])
                     if part and self._is_distinctive(part) and not self._is_wish(part):
                         short.setdefault(part, name)
+            # A model goes without its maker: "Marlin 7" for "Trek Marlin 7".
+            models = {name: name for name in named if any(map(str.isdigit, name))}
+            for part, (name, *rivals) in _owners(models).items():
+                is_model = part[0].isalpha() and any(map(str.isdigit, part))
+                is_end = list(part) == named[name][-len(part) :]
+                if is_model and is_end and not rivals and self._is_distinctive(part[:1]):
+                    short.setdefault(part, name)
         for name, parts in named.items():
             if not self._is_wish(parts):
                 self._add(parts, Meaning(NAMED, NAME, name, "exact"))

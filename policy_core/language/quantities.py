@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from policy_core.domain.model import Domain
-from policy_core.domain.numbers import NUMBER, bounds, write_number
+from policy_core.domain.numbers import CURRENCY_SIGNS, NUMBER, bounds, write_number
 from policy_core.domain.slots import SlotKind
 from policy_core.domain.text import singular, words
 
@@ -14,10 +14,16 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 SPELT = {word: number for number, word in enumerate(_COUNTS.split())} | {"fifteen": 15}
 SPELT |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million": 10**6}
-_SIGNS = frozenset("$£€¥")
+_SIGNS = frozenset(CURRENCY_SIGNS)
 _MONEY = _SIGNS | {"pound", "quid", "dollar", "buck", "euro", "gbp", "usd", "eur"}
 _UNITS = {"kg": "kilo kilogram", "km": "kilometre kilometer k", "m": "metre meter", "%": "percent"}
 _UNITS |= {"min": "minute", "h": "hour hr", "gb": "gig gigabyte", "in": "inch"}
+_UNITS |= {"hr": "hour", "yr": "year", "wk": "week", "mi": "mile"}
+# What people count besides the table's own quantities. "For 2 weeks" is no price.
+_COUNTED = "minute hour day night week weekend fortnight month year km mile kg inch"
+_COUNTED += " people person adult child children kid guest"
+_MEASURES = frozenset(_COUNTED.split())
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 
 
 def _by_phrase(relations: dict[str, str]) -> dict[tuple[str, ...], str]:
@@ -59,6 +65,7 @@ class _Scale(NamedTuple):
     slot: str
     units: frozenset[str]
     names: frozenset[str]  # Words of its label and aliases.
+    rates: frozenset[str]  # Those of them after "per".
     low: float
     high: float
     exact: bool  # It has few values, so a bare number means just that one.
@@ -82,16 +89,28 @@ class Quantities:
                 if units & _MONEY or (not units and {"price", "cost"} & names):
                     units |= _MONEY
                     names |= {"cheaper"}
+                rates = frozenset(map(singular, words(slot.label.partition(" per ")[2])))
                 exact = all(NUMBER.fullmatch(value) for value in slot.values)
                 extent = domain.extent(slot.name)
                 self.scales.append(
-                    _Scale(slot.name, frozenset(units), frozenset(names), *extent, exact)
+                    _Scale(slot.name, frozenset(units), frozenset(names), rates, *extent, exact)
                 )
         self._units = frozenset().union(*(scale.units for scale in self.scales))
         self._nouns = self._units.union(*(scale.names for scale in self.scales))
 
     def at(self, parts: Sequence[str], place: int, asked: Sequence[str]) -> Quantity | None:
         """The wish around the number that begins at `place`, if there is one."""
+        if any(_DOTTED_THOUSANDS.fullmatch(word) for word in parts[place : place + 5]):
+            # "1.200" is a decimal only where the table has numbers of that size.
+            wish = self._read(parts, place, asked)
+            scale = next((s for s in self.scales if wish and s.slot == wish.slot), None)
+            numbers = map(float, NUMBER.findall(wish.value if wish else ""))
+            if scale and all(scale.low / 2 <= number <= scale.high * 2 for number in numbers):
+                return wish
+            parts = [w.replace(".", "") if _DOTTED_THOUSANDS.fullmatch(w) else w for w in parts]
+        return self._read(parts, place, asked)
+
+    def _read(self, parts: Sequence[str], place: int, asked: Sequence[str]) -> Quantity | None:
         first = _number(parts, place)
         if first is None:
             return None
@@ -142,13 +161,19 @@ class Quantities:
             p for p in range(5) if _number(parts, start - p - 2) and leading[p] in self._nouns
         )
         leading = leading[: next(claimed, 5)]
+        following = singular(_at(parts, end))
 
         def aptness(scale: _Scale) -> float:
+            foreign = following in scale.rates or (
+                bool(scale.units) and following in _MEASURES - scale.names
+            )
+            if foreign and not inside & scale.units:
+                return 0.0
             before = (word in scale.names for word in leading)
             plausible = scale.low / 2 <= number <= scale.high * 2
             return (
                 6 * bool(inside & (scale.units | scale.names))
-                + 5 * (singular(_at(parts, end)) in scale.names)
+                + 5 * (following in scale.names)
                 + max((4 - gap / 2 for gap, named in enumerate(before) if named), default=0)
                 + 1.5 * (scale.slot in asked)
                 + plausible * (1.0 if ranged or len(parts) < 3 else 0.5)
@@ -180,6 +205,9 @@ def _number(parts: Sequence[str], place: int) -> tuple[float, int] | None:
     word, end = _at(parts, place), place + 1
     plain = re.sub(r",(?=\d{3}\b)", "", word).replace(",", ".")
     if NUMBER.fullmatch(plain):
+        # Thousands set off by a space. "50 100" is left alone, as it was typed "50-100".
+        if re.fullmatch(r"[1-9] \d{3}|[1-9]\d{1,2} 0\d\d", f"{word} {_at(parts, end)}"):
+            plain, end = word + parts[end], end + 1
         number = float(plain)
     elif word in SPELT:
         number = SPELT[word]

@@ -3,7 +3,7 @@
 from policy_core.acts import DONTCARE, NAME, Acts
 from policy_core.domain.model import Domain, listed
 from policy_core.domain.slots import SlotKind
-from policy_core.language.wording import article, fill, noun_phrase, sentence
+from policy_core.language.wording import article, fill, noun_phrase, one_of, sentence
 from policy_core.tracking.belief import Belief
 from policy_core.tracking.moves import WORTH_ANSWERING, Move, values_among
 from policy_core.tracking.situation import Situation
@@ -143,13 +143,20 @@ class TemplateSpeaker:
 
     def _alternatives(self, pairs: Pairs) -> str:
         domain, slot = self.domain, pairs[0][0]
-        is_flag = slot in domain.slots and domain.slots[slot].kind is SlotKind.YESNO
-        if is_flag and any(value == DONTCARE for _, value in pairs):
-            wanted = next(pair for pair in pairs if pair[1] != DONTCARE)
-            return f"{noun_phrase(domain, [wanted], 'one')}, or don't you mind"
-        if is_flag or any(value == DONTCARE for _, value in pairs):
-            return listed([self._one([pair]) for pair in pairs], "or")
+        kind = domain.slots[slot].kind if slot in domain.slots else None
+        wanted = [pair for pair in pairs if pair[1] != DONTCARE]
+        if len(wanted) < len(pairs):
+            return f"{self._any_of(wanted)}, or don't you mind"
+        if kind in (SlotKind.YESNO, SlotKind.NUMBER):
+            return self._any_of(pairs)
         return listed([domain.spoken(*pair) for pair in pairs], "or")
+
+    def _any_of(self, pairs: Pairs) -> str:
+        slots = {slot for slot, _ in pairs}
+        described = self.domain.slots.get(slots.pop()) if len(slots) == 1 else None
+        if described is None or described.kind is SlotKind.YESNO:
+            return listed([self._one([pair]) for pair in pairs], "or")
+        return one_of(self.domain, described.name, [value for _, value in pairs])
 
     def _offer(self, move: Move, situation: Situation) -> str:
         domain, belief = self.domain, situation.belief
@@ -239,9 +246,10 @@ class TemplateSpeaker:
 
     def _way_out(self, acts: Acts) -> str:
         changes, wishes = _pairs(acts, "select"), dict(_pairs(acts, "canthelp"))
-        if len(changes) > 1 and len({slot for slot, _ in changes}) == 1:
-            return f"Would {self._alternatives(changes)} do instead?"
         instead = [(slot, value) for slot, value in changes if value != DONTCARE]
+        if len(changes) > 1 and len({slot for slot, _ in changes}) == 1:
+            either = ", or don't you mind" * (len(instead) < len(changes))
+            return f"Would {self._any_of(instead)} do instead{either}?"
         dropped = [(s, wishes[s]) for s, v in changes if v == DONTCARE and s in wishes]
         one = self._one(instead)
         if dropped:

@@ -25,6 +25,8 @@ MOST_MENDED = 12
 MOST_MENTIONS = 30
 
 _LEADS = ("some", "any", "no", "too")  # Of "something fancy" and "not too little".
+_ALL = frozenset(["anything", "anywhere", "everything", "everywhere"])
+_LINKS = frozenset(["a", "an", "the", "in"])
 _NAMING = frozenset(["called", "named", "about", "of", "for", "at"])
 _POLITE = PUNCTUATION | {"please", "a", "the", "one", "just", "um", "uh", "maybe", "is", "fine"}
 
@@ -55,6 +57,11 @@ class Spotter:
                 mentions.append(Mention(len(symbols), phrase, meanings, max(doubts[start:end])))
                 symbols.append(meanings[0].symbol)
             done = end
+        for place in range(1, len(symbols) - 1):
+            # Here "but" begins no new clause, as it does in "anything, but cheap".
+            if symbols[place] == "but" and symbols[place - 1] in _ALL:
+                following = [word for word in symbols[place + 1 : place + 4] if word not in _LINKS]
+                symbols[place] = "except" if following[:1] == [VALUE] else "but"
         sentence = Sentence(symbols, mentions)
         for mention in mentions:
             if len(mention.meanings) > 1:

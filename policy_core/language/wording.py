@@ -41,6 +41,15 @@ def modifier(domain: Domain, slot: str, value: str) -> str:
     return fill(described.describe, domain.spoken(slot, value))
 
 
+def one_of(domain: Domain, slot: str, values: Iterable[str]) -> str:
+    """A choice that says what it is a choice of: "one with a deposit of £100 or £150"."""
+    choices = listed([domain.spoken(slot, value) for value in values], "or")
+    phrase = fill(domain.slots[slot].describe, choices)
+    if phrase.endswith(" {thing}"):
+        return article(phrase.replace("{thing}", "one"))
+    return f"one {phrase}".replace("{thing}", domain.thing)
+
+
 def noun_phrase(
     domain: Domain, pairs: Iterable[tuple[str, str]], noun: str, many: bool = False
 ) -> str:

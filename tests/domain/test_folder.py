@@ -80,3 +80,19 @@ def test_a_domain_can_be_sent_to_another_process(load):
 def test_a_broken_folder_gets_the_file_the_place_and_the_cause(load, old, new, message):
     with pytest.raises(InputError, match=message):
         load(DESCRIPTION.replace(old, new), TABLE.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("Ayr = [\u201cthe coast\u201d]", "replace the curly quotes"),
+        ("Ayr = [\u2018the coast\u2019]", "replace the curly quotes"),
+        ('Old Town = ["centre"]', 'needs quotes: "Old Town"'),
+        ('Île = ["island"]', 'needs quotes: "Île"'),
+        ("[info.start date]", 'needs quotes: "start date"'),
+        ("Ayr = [coast]", "text needs quotes"),
+    ],
+)
+def test_a_slip_in_the_toml_says_how_to_mend_it(load, line, advice):
+    with pytest.raises(InputError, match=f"line 7.*{advice}"):
+        load(f"{DESCRIPTION}[search.town.synonyms]\n{line}\n")

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from policy_core.domain.folder import load_domain
 from policy_core.domain.importer import import_table
@@ -17,7 +18,6 @@ ID,Colour,Model,Weight (kg),Price,Extras,Folding,Notes
 2,red ,Swift,11,"£1,200",rack,N,
 3,Sky Blue,Heron,12.25,£800,"Bell, lights",n,An upright ride for long days out of town
 4,sky  blue,Wren,,£300,lights,,
-5,Red,,8,£99,,Y,
 """
 
 
@@ -27,7 +27,7 @@ def companion(*arguments):
 
 
 def test_it_works_out_each_column(imported):
-    result = imported(BIKES)
+    result = imported(BIKES + "5,Red,,8,£99,,Y,\n", name="Model")
     domain = result.domain
     assert (result.name_column, result.ignored, domain.info_slots) == ("Model", ["ID"], ("notes",))
     assert {slot: domain.slots[slot].kind for slot in domain.search_slots} == {
@@ -150,3 +150,46 @@ def test_the_command_reports_a_mistake_in_one_line(tmp_path):
     done = companion("domain", "import", tmp_path / "absent.csv", "--out", tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == f"companion: {tmp_path}/absent.csv: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "fault"),
+    [
+        ("Course", ["", "", "", ""], "the name column 'Course' is empty; fill it in"),
+        ("Wer", ["", "", "", ""], "'Room' seems to hold the names, but is empty in 1 of 4"),
+        ("Course", ["Uno", "", "", ""], "line 3: 'Course' seems to hold the names, but is empty"),
+        ("Course", ["Uno", "Dos", "", "Tres"], "line 4: .* empty in 1 of 4 rows"),
+        ("Name", ["Uno", "", "", ""], "empty in 3 of 4 rows"),
+    ],
+)
+def test_no_row_is_lost_to_a_guess_at_the_names(imported, header, names, fault):
+    rest = ["French,Monday,B12", "French,Friday,", "Spanish,Monday,A3", "German,Friday,A1"]
+    rows = [f"{name},{cells}" for name, cells in zip(names, rest, strict=True)]
+    with pytest.raises(InputError, match=fault):
+        imported("\n".join([f"{header},Language,Day,Room", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("form", "shown"),
+    [('"£"#,##0.00', "£1.125"), ("#,##0.00\\ [$€-407]", "€1.125"), ("[$-409]0.00", "1.125")],
+)
+def test_a_currency_in_a_cell_format_is_the_unit(imported, tmp_path, form, shown):
+    book = Workbook()
+    for row in [("Name", "Price"), ("Swift", 1.125), ("Wren", 450)]:
+        book.active.append(row)
+    for cell in book.active["B"][1:]:
+        cell.number_format = form
+    book.save(tmp_path / "bikes.xlsx")
+    domain = imported(tmp_path / "bikes.xlsx").domain
+    assert domain.spoken("price", domain.rows[0]["price"]) == shown
+
+
+def test_check_notes_synonyms_of_no_value(imported, tmp_path):
+    imported(BIKES)
+    description = tmp_path / "domain0" / "domain.toml"
+    heading = "[search.colour.synonyms]\n"
+    edited = description.read_text("utf-8").replace(heading, f'{heading}Redd = ["ruby"]\n')
+    description.write_text(edited, "utf-8")
+    done = companion("domain", "check", description.parent)
+    assert done.returncode == 0
+    assert "no row has 'Redd', so its synonyms are not used; did you mean 'Red'?" in done.stderr
