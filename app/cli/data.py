@@ -13,6 +13,7 @@ import typer
 
 from app.cli.options import Data
 from app.cli.output import notices, progress_bar, results
+from policy_core.errors import InputError
 
 if TYPE_CHECKING:
     from app.db.store import Store
@@ -52,27 +53,30 @@ def export(
     from app.db.tables import dialogues
     from app.services.admin import export
     from app.services.admin.curation import get_participant
-    from app.services.lines import line_named
+    from app.services.lines import lines_named
 
     output = sys.stdout.buffer  # Before the progress bar takes standard output over.
     with _store(data) as store:
         with store.read() as connection:
-            chosen: dict[str, str | int] = {}
-            line_id = None
-            if arm is not None:
-                line_id = chosen["policy_id"] = line_named(connection, arm).id
+            chosen = select(func.count()).select_from(dialogues)
+            line_ids = [] if arm is None else [line.id for line in lines_named(connection, arm)]
+            if line_ids:
+                chosen = chosen.where(dialogues.c.policy_id.in_(line_ids))
             if participant is not None:
-                chosen["participant_id"] = get_participant(connection, participant)["id"]
-            count = connection.scalar(
-                select(func.count()).select_from(dialogues).filter_by(**chosen)
-            )
+                chosen = chosen.filter_by(
+                    participant_id=get_participant(connection, participant)["id"]
+                )
+            count = connection.scalar(chosen)
+        if len(line_ids) > 1:
+            ids = ", ".join(map(str, sorted(line_ids)))
+            notices.print(f"Exporting every arm named {arm}. For just one, give its id: {ids}.")
         progress = progress_bar()
         progress.disable = output.isatty() or not notices.is_terminal
         task = progress.add_task("Dialogues", total=count)
         write = export.write_csv if form is Format.CSV else export.write_jsonl
 
         def counted() -> Iterator[export.Exported]:
-            for batch in export.stored_dialogues(store, line_id, participant):
+            for batch in export.stored_dialogues(store, line_ids, participant):
                 yield from batch
                 progress.advance(task, len(batch))
 
@@ -121,13 +125,15 @@ def restore(
 
 @commands.command()
 def forget(
-    participant: Annotated[str, typer.Argument(help="The participant's id.")], data: Data = None
+    participant: Annotated[str, typer.Argument(help="The participant's id.")],
+    data: Data = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
 ) -> None:
     """Delete one participant's dialogues for good, and retrain without them."""
     import asyncio
 
     from app.db.database import Database
-    from app.services.admin.curation import delete_participant
+    from app.services.admin.curation import delete_participant, describe_participant
     from app.services.changes import COMMAND_LINE
 
     async def delete(database: Database) -> int:
@@ -136,8 +142,16 @@ def forget(
         finally:
             await database.close()
 
-    with _store(data) as store, notices.status("Deleting"):
-        count = asyncio.run(delete(Database(store)))
+    with _store(data) as store:
+        with store.read() as connection:
+            theirs = describe_participant(connection, participant)["dialogues"]
+        what = f"this participant and their {theirs:,} dialogue(s) for good"
+        if not yes and not sys.stdin.isatty():
+            raise InputError(f"This would delete {what}. To go ahead, give --yes.")
+        if not yes and not typer.confirm(f"Delete {what}?", err=True):
+            raise InputError("Nothing was deleted.")
+        with notices.status("Deleting"):
+            count = asyncio.run(delete(Database(store)))
     results.print(
         f"Deleted {count:,} of their dialogues. Earlier backups and exports still hold them."
     )

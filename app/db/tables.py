@@ -110,6 +110,7 @@ site = Table(
     required("epoch", Text),  # New after a restore, so that processes drop what they remember.
     Column("retention_days", Integer),
     Column("address", Text),  # Where it was last served, for commands that print links.
+    Column("served_with", Json),  # The options that `serve` was last given.
 )
 
 # A line of policy versions, with its own learner and teaching budget. In service, it is an arm.
@@ -157,6 +158,7 @@ policy_versions = Table(
     flag("withdrawn"),
     required("origin", Text, server_default="start"),
     required("trained_dialogues", Integer),
+    required("left_out", Integer, server_default="0"),  # Of those, by the last retraining.
     required("lessons", Integer, server_default="0"),
     Column("simulated_success", Double),
     Column("simulated_reward", Double),

@@ -30,6 +30,24 @@ def rate_of(hits: int, count: int) -> Estimate | None:
     return Estimate(hits / count, float(low), float(high))
 
 
+def success_among(people: list[tuple[int, int]]) -> Estimate | None:
+    """From each person's successes and dialogues.
+
+    One person's dialogues tend to go alike, so the interval is as wide as that makes it.
+    """
+    if not people:
+        return None
+    total = sum(count for _, count in people)
+    rate = sum(hits for hits, _ in people) / total
+    worth = float(len(people))  # With nothing to go on, a person is worth one dialogue.
+    if len(people) > 1 and 0 < rate < 1:
+        spread = sum((hits - rate * count) ** 2 for hits, count in people) / total**2
+        variance = spread * len(people) / (len(people) - 1)
+        worth = max(worth, min(total, rate * (1 - rate) / max(variance, 1e-12)))
+    low, high = wilson(rate, worth)
+    return Estimate(rate, float(low), float(high))
+
+
 def difference(one: Estimate, other: Estimate) -> Estimate:
     """One rate less the other, by Newcombe's method."""
     gap = one.value - other.value

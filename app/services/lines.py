@@ -115,13 +115,18 @@ def get_line(connection: Connection, line_id: int, lock: bool = False) -> Line:
 
 def line_named(connection: Connection, name: str) -> Line:
     """By id, or else by name: an arm before a retired line."""
+    return lines_named(connection, name)[0]
+
+
+def lines_named(connection: Connection, name: str) -> list[Line]:
+    """The one of that id, or else all of that name: each table may have had its own."""
     lines = all_lines(connection)
     found = [line for line in lines if str(line.id) == name]
-    found += [line for line in lines if line.name.casefold() == name.casefold()]
+    found = found or [line for line in lines if line.name.casefold() == name.casefold()]
     if not found:
         names = ", ".join(line.name for line in lines)
         raise NotFound("no_such_arm", f"There is no arm {name!r}. There are: {names}.")
-    return found[0]
+    return found
 
 
 def load_version(

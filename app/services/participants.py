@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, bindparam, insert, select, text, update
 
-from app.db.tables import participants
+from app.db.tables import dialogues, participants
 from app.services.tokens import new_token, token_hash
 
 ID_LENGTH = 20
@@ -44,14 +44,19 @@ def enrol(
 ) -> tuple[int, str | None]:
     """The arm for their next dialogue, and whether it is excluded from the start.
 
-    They keep the arm that they had if it is among `public`, and otherwise move to `drawn`.
+    They keep the arm that they had if it is among `public`, or else go back to the last of
+    those that they talked to, as after a table is switched back. Otherwise they move to `drawn`.
     """
     known = connection.execute(_FIND, {"id": participant_id}).first()
     if known is None:
         row = {"id": participant_id, "policy_id": drawn, "created_at": time.time()}
         connection.execute(_ADD, row)
         known = connection.execute(_FIND, {"id": participant_id}).one()  # A race has one winner.
-    arm = known.policy_id if known.policy_id in public else drawn
+    arm = known.policy_id
+    if arm not in public:
+        theirs = select(dialogues.c.policy_id).filter_by(participant_id=participant_id)
+        earlier = theirs.where((dialogues.c.policy_id + 0).in_(public))  # Use their own index.
+        arm = connection.scalar(earlier.order_by(dialogues.c.id.desc()).limit(1)) or drawn
     if arm != known.policy_id:
         connection.execute(update(participants).filter_by(id=participant_id).values(policy_id=arm))
     return arm, Excluded.PARTICIPANT.value if known.excluded else None

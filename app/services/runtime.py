@@ -103,11 +103,11 @@ class Runtime:
 
     async def _expire(self) -> None:
         while True:
-            await asyncio.sleep(min(self.settings.abandon_after, TIDY_SECONDS))
             try:
                 await curation.apply_retention(self.database)
             except Exception as error:
                 log.warning("Could not delete old dialogues: %s", error)
+            await asyncio.sleep(min(self.settings.abandon_after, TIDY_SECONDS))
 
 
 def _close_stale(connection: Connection, patience: float) -> None:

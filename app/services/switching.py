@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from app.db.store import Store, take_turns
-from app.db.tables import policies, site
+from app.db.tables import domains, policies, site
 from app.services import arms
 from app.services.changes import COMMAND_LINE, Actor, record
 from app.services.domains import load_stored_domain, save_domain
@@ -18,12 +18,14 @@ from policy_core.language.loading import load_parser
 from policy_core.teaching.schemes import DEFAULT, Scheme, scheme_named
 
 MAIN_NAME = "Main"
+ARM_OPTIONS = ("scheme", "budget", "teacher_deadline")
 
 
 def choose_line(store: Store, settings: Settings) -> list[str]:
     """Put in service what the settings ask for, and return what a person should know.
 
-    What the settings leave out stays as the store has it.
+    What the settings leave out stays as the store has it. So does what an admin has changed since
+    the service last started with the very same setting.
     """
     scheme = scheme_named(settings.scheme) if settings.scheme else None
     start = {None: None, True: Start.SCRATCH, False: Start.RULES}[settings.from_scratch]
@@ -39,18 +41,55 @@ def choose_line(store: Store, settings: Settings) -> list[str]:
         take_turns(connection)
         if connection.scalar(select(site.c.id)) is None:
             connection.execute(insert(site).values(id=1, epoch=secrets.token_hex(8)))
-        if folder is not None:
+        last = connection.scalar(select(site.c.served_with)) or {}
+        given = {name: getattr(settings, name) for name in ARM_OPTIONS}
+        notes = []
+        if folder is None:
+            notes.append("Serving the domain kept in the store. To load a folder, give --domain.")
+        else:
             domain_id = save_domain(connection, folder, domain)
-        notes = switch_domain(connection, domain, domain_id, COMMAND_LINE, start, scheme)
+        if settings.domain is not None:
+            given["domain"] = connection.scalar(select(domains.c.digest).filter_by(id=domain_id))
+        if settings.domain is not None and before is not None and before.domain_id != domain_id:
+            tables = f"{settings.address}/admin/tables"
+            if given["domain"] == last.get("domain"):
+                notes.append(
+                    f"Serving the table that an admin switched to, as {folder} has not changed "
+                    f"since it was loaded. To go back to the folder, switch at {tables}/{domain_id}"
+                )
+                domain_id = before.domain_id
+                domain = load_stored_domain(connection, domain_id)
+            elif connection.scalar(select(domains.c.notes).filter_by(id=before.domain_id)):
+                notes.append(
+                    f"{folder} replaces the table that an admin uploaded. "
+                    f"To go back to that, switch at {tables}/{before.domain_id}"
+                )
+        notes += switch_domain(connection, domain, domain_id, COMMAND_LINE, start, scheme)
         main = active_lines(connection)[0]
-        budget = None if settings.budget is None else max(settings.budget, main.budget_used)
-        asked = arms.ArmSettings(
-            scheme=settings.scheme, budget=budget, teacher_deadline=settings.teacher_deadline
+        notes += _apply_options(
+            connection, main, given, last if before and before.id == main.id else {}
         )
-        arms.change_settings(connection, main.id, asked, COMMAND_LINE)
-    if folder is None:
-        notes.append("Serving the domain kept in the store. To load a folder, give --domain.")
+        stated = {name: value for name, value in given.items() if value is not None}
+        connection.execute(update(site).values(served_with=stated))
     return notes
+
+
+def _apply_options(
+    connection: Connection, main: Line, given: dict[str, Any], last: dict[str, Any]
+) -> list[str]:
+    asked = {name: given[name] for name in ARM_OPTIONS if given[name] is not None}
+    if "scheme" in asked:
+        asked["scheme"] = scheme_named(asked["scheme"]).name
+    if "budget" in asked:
+        asked["budget"] = max(asked["budget"], main.budget_used)
+    new = {name: value for name, value in asked.items() if given[name] != last.get(name)}
+    arms.change_settings(connection, main.id, arms.ArmSettings(**new), COMMAND_LINE)
+    return [
+        f"The {name.replace('_', ' ')} stays at {getattr(main, name)}, as an admin set it, "
+        f"and not {value}. Change it under Settings."
+        for name, value in asked.items()
+        if name not in new and value != getattr(main, name)
+    ]
 
 
 def switch_domain(

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, union, update
+from sqlalchemy import CompoundSelect, Connection, delete, func, insert, select, union, update
 
 from app.db.signals import notify
 from app.db.store import Store
@@ -49,6 +50,7 @@ class Release:
     simulated_success: float
     simulated_reward: float
     freezes: bool = False
+    relearned: int | None = None  # How many dialogues a retraining learned from.
 
 
 def queued(connection: Connection, line_id: int) -> dict[int, str]:
@@ -68,13 +70,26 @@ def load_homework(connection: Connection, places: dict[int, str]) -> Homework:
     return Homework(list(places), episodes, finished & kept, set(ids) - kept)
 
 
-def learned_episodes(connection: Connection, line_id: int, most: int) -> Iterator[Episode]:
+def _replayed(line_id: int, most: int) -> CompoundSelect[Any]:
     """What a learner had in its replay before a restart: the newest, and all that were taught."""
     kept = select(dialogues.c.id, LAST_HEARD).filter_by(policy_id=line_id, excluded=None)
     trained = kept.where(dialogues.c.ended_at.is_not(None), dialogues.c.trained)
     newest = trained.order_by(dialogues.c.ended_at.desc()).limit(most).subquery()
     taught = kept.where(dialogues.c.id.in_(select(lessons.c.dialogue_id)))
-    ids = connection.scalars(union(select(newest), taught).order_by(LAST_HEARD.name)).all()
+    return union(select(newest), taught)
+
+
+def count_learned(connection: Connection, line_id: int, most: int) -> int:
+    """Those of `learned_episodes` that have counted among the line's trained dialogues."""
+    ids = select(_replayed(line_id, most).subquery().c.id)
+    return (
+        connection.scalar(select(func.count()).where(dialogues.c.id.in_(ids), dialogues.c.trained))
+        or 0
+    )
+
+
+def learned_episodes(connection: Connection, line_id: int, most: int) -> Iterator[Episode]:
+    ids = connection.scalars(_replayed(line_id, most).order_by(LAST_HEARD.name)).all()
     for start in range(0, len(ids), BATCH):
         yield from load_episodes(connection, ids[start : start + BATCH])
 
@@ -121,6 +136,13 @@ def publish(connection: Connection, line: Line, release: Release, homework: Home
     if (now.latest_version, footing(now)) != (line.latest_version, footing(line)):
         raise Superseded
     number, trained = now.latest_version + 1, now.trained_dialogues + newly_trained
+    if release.relearned is None:
+        latest = select(policy_versions.c.left_out).filter_by(policy_id=line.id, number=number - 1)
+        left_out = connection.scalar(latest) or 0
+    else:
+        left_out = trained - release.relearned
+    taught = select(func.count()).select_from(lessons.join(dialogues))
+    taught = taught.where(lessons.c.policy_id == line.id, dialogues.c.excluded.is_(None))
     connection.execute(
         update(policies)
         .filter_by(id=line.id)
@@ -140,7 +162,8 @@ def publish(connection: Connection, line: Line, release: Release, homework: Home
             served=release.served,
             origin=release.origin.value,
             trained_dialogues=trained,
-            lessons=select(func.count()).where(lessons.c.policy_id == line.id).scalar_subquery(),
+            left_out=left_out,
+            lessons=taught.scalar_subquery(),
             simulated_success=release.simulated_success,
             simulated_reward=release.simulated_reward,
             created_at=time.time(),

@@ -52,6 +52,7 @@ class Trainer:
                 self._learner, afresh = build_learner(line, pipeline, None), True
             most = self._learner.replay_episodes
             past = [e for e in ledger.learned_episodes(connection, line.id, most) if e.steps]
+            self._relearned = ledger.count_learned(connection, line.id, most) if afresh else None
         self._score = lru_cache(maxsize=8)(Gate(pipeline, environment).score)
         self._pretraining: Iterator[Progress] | None = None
         if line.start != Start.SCRATCH:
@@ -125,8 +126,9 @@ class Trainer:
         weights, checkpoint = self._learner.weights(), self._learner.checkpoint()
         score = self._score(weights)
         served = not any(self._falls_short(score, rival) for rival in rivals)
+        relearned = self._relearned if origin is Origin.RETRAINING else None
         release = ledger.Release(
-            weights, checkpoint, origin, served, score.success, score.reward, freezes
+            weights, checkpoint, origin, served, score.success, score.reward, freezes, relearned
         )
         untrained = self._untrained_score(rivals)
         with self._store.write() as connection:

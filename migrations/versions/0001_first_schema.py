@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("epoch", sa.Text(), nullable=False),
         sa.Column("retention_days", sa.Integer(), nullable=True),
         sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("served_with", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_site")),
     )
     op.create_table(
@@ -195,6 +196,7 @@ def upgrade() -> None:
         sa.Column("withdrawn", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("origin", sa.Text(), server_default="start", nullable=False),
         sa.Column("trained_dialogues", sa.Integer(), nullable=False),
+        sa.Column("left_out", sa.Integer(), server_default="0", nullable=False),
         sa.Column("lessons", sa.Integer(), server_default="0", nullable=False),
         sa.Column("simulated_success", sa.Double(), nullable=True),
         sa.Column("simulated_reward", sa.Double(), nullable=True),

@@ -1,12 +1,23 @@
 """Settings, arms and tables, changed while the service runs."""
 
+import json
+import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import select
 
 from app.db.tables import dialogues, policies, turns
-from tests.admin.forms import accept, page, refusal, start, submit
+from app.services import arms
+from app.services.changes import COMMAND_LINE
+from app.services.domains import load_stored_domain, unpacked
+from app.services.lines import active_line
+from app.services.switching import choose_line
+from app.settings import Settings
+from policy_core.domain.importer import Choices, import_table
+from policy_core.domain.slots import SlotKind
+from policy_core.language.loading import GENERAL_MODEL, PARSER_FILE
+from tests.admin.forms import accept, listed, page, refusal, start, submit
 from tests.support.service import eventually
 
 BIKES = b"name,colour,size\nA1,red,small\nB2,red,large\nC3,blue,small\nD4,blue,large\n"
@@ -109,3 +120,94 @@ def test_a_table_is_uploaded_tried_and_switched_to_and_back(new_service):
     accept(admin, "tables/1/switch")
     active = select(policies.c.id).where(policies.c.active).order_by(policies.c.id)
     assert service.rows(active) == [(1,), (2,)]
+
+
+def test_an_upload_keeps_the_wording_and_outlasts_a_restart(new_service, tmp_path):
+    folder, header = tmp_path / "bikes", "name,colour,frame\n"
+    (tmp_path / "bikes.csv").write_text(f"{header}A1,red,17 kg\nB2,blue,19 kg\nC3,red,19 kg\n")
+    choices = Choices(search=["colour"], kinds={"frame": SlotKind.TEXT}, title="Hire")
+    import_table(tmp_path / "bikes.csv", folder, choices=choices)
+    described = folder / "domain.toml"
+    text = described.read_text().replace("colour.synonyms]", 'colour.synonyms]\nred = ["ruby"]')
+    described.write_text(f'{text}\n[names]\nA1 = ["ace"]\n[replies]\nwelcome = ["Ahoy."]\n')
+    shutil.copy(GENERAL_MODEL, folder / PARSER_FILE)
+    service = new_service(domain=folder).start()
+    admin = service.member("Ada", "admin")
+
+    def upload(content, **fields):
+        return page(
+            admin, accept(admin, "tables/upload", {"table": ("new.csv", content)}, **fields)
+        )
+
+    rows = b"Name,Colour,Frame,Town\nA1,red,18 kg,Ely\nE5,green,19 kg,Ely\nF6,red,20 kg,Diss\n"
+    assert "of Hire carry over" in upload(rows)
+    assert "won't carry over: this table has no column for frame" in upload(BIKES)
+    assert "won't carry over: you chose" in upload(rows, wording="fresh")
+    accept(admin, "tables/2/switch")
+    assert service.dialogue().say("a ruby one")["understood"] == {"colour": "red"}
+
+    with service.store() as store:
+        with store.read() as connection, unpacked(connection, 2) as stored:
+            domain = load_stored_domain(connection, 2)
+            assert (stored / PARSER_FILE).read_bytes() == GENERAL_MODEL.read_bytes()
+        assert (domain.replies, domain.name_synonyms) == ({"welcome": ["Ahoy."]}, {"A1": ("ace",)})
+        assert domain.rows[0] == {"name": "A1", "colour": "red", "frame": "18 kg", "town": "Ely"}
+        assert (domain.title, domain.signature) == ("Hire", "colour")
+
+        def restart():
+            (note,) = choose_line(store, Settings(data=service.data, domain=folder))
+            return note, service.rows(select(policies.c.domain_id))[0].domain_id
+
+        for _ in range(2):
+            note, served = restart()
+            assert (served, note.endswith("/admin/tables/1")) == (2, True)
+        described.write_text(text)
+        note, served = restart()
+        assert (served, note.endswith("/admin/tables/2")) == (5, True)
+
+
+def test_an_unchanged_option_does_not_undo_a_top_up(store, tmp_path):
+    def restart(budget):
+        notes = choose_line(store, Settings(data=tmp_path, budget=budget))
+        with store.read() as connection:
+            return active_line(connection).budget, len(notes)
+
+    assert restart(200) == (200, 0)
+    with store.write() as connection:
+        arms.top_up(connection, 1, 50, COMMAND_LINE)
+    assert restart(200) == (250, 1)
+    assert restart(300) == (300, 0)
+
+
+def test_arms_across_a_switch_of_tables_and_back(new_service, database_url):
+    service = new_service(database_url).start()
+    admin = service.member("Ada", "admin")
+    accept(admin, "arms", name="Dice", start="random", weight=1)
+    accept(admin, "tables/upload", {"table": ("bikes.csv", BIKES)})
+
+    def visit():
+        ids = [start(service, f"participant-{number:08}")["id"] for number in range(25)]
+        arm_of = dict(service.rows(select(dialogues.c.id, dialogues.c.policy_id)))
+        return [arm_of[dialogue_id] for dialogue_id in ids]
+
+    first = visit()
+    accept(admin, "tables/2/switch")
+    assert set(visit()) == {3}
+    accept(admin, "tables/1/switch")
+    assert visit() == first
+
+    exported = service.run("export", "--arm", "main")
+    shares = Counter(json.loads(line)["arm_id"] for line in exported.stdout.splitlines())
+    assert shares == {1: 2 * first.count(1), 3: 25}
+    assert "give its id: 1, 3" in exported.stderr
+
+
+def test_a_search_wants_all_of_its_words_in_any_order(new_service, database_url):
+    service = new_service(database_url).start()
+    admin, chat = service.member("Ada", "admin"), service.dialogue()
+    chat.say("german under 800")
+    service.dialogue().say("german please")
+    for text in ("german 800", "800  GERMAN", '"under 800" german'):
+        assert listed(admin, f"text={text}") == [chat.id]
+    for text in ("german 900", '"german 800"', '"'):
+        assert listed(admin, f"text={text}") == []

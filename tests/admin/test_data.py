@@ -8,7 +8,9 @@ from threading import Event
 from sqlalchemy import select
 
 from app.db.tables import corrections, dialogues, participants, policies
+from app.services.admin.curation import set_retention
 from app.services.admin.export import stored_dialogues
+from app.services.changes import COMMAND_LINE
 from app.services.episodes import load_episodes
 from tests.admin.forms import accept, refusal, start, submit
 from tests.admin.population import Population, served_store
@@ -60,7 +62,10 @@ def test_a_participant_is_excluded_and_then_deleted_without_trace(new_service, d
         return b"".join(file.read_bytes() for file in service.data.glob("companion.db*"))
 
     assert database_url or b"zanzibar" in files()
-    assert "Deleted 53 " in service.run("forget", person).stdout
+    assert (
+        "53 dialogue(s) for good. To go ahead, give --yes" in service.run("forget", person).stderr
+    )
+    assert "Deleted 53 " in service.run("forget", person, "--yes").stdout
     assert b"zanzibar" not in files()
     assert b"127.0.0.1" not in files().replace(service.url.encode(), b"")
     assert "zanzibar" not in str(everything(service))
@@ -89,6 +94,18 @@ def test_dialogues_past_the_retention_period_are_deleted(new_service, database_u
     accept(admin, "data/retention", days=30)
     eventually(lambda: service.rows(select(participants.c.id)) == [("new",)])
     assert {row.id for row in service.rows(select(dialogues.c.id))} == set(recent)
+
+
+def test_retention_is_applied_on_starting(new_service):
+    service = new_service()
+    with served_store(service.data) as store:
+        people = Population(store, 0)
+        people.hold(3, started_at=time.time() - 30 * DAY - 3601)
+        (recent,) = people.hold(1, started_at=time.time() - 30 * DAY + 600)
+        with store.write() as connection:
+            set_retention(connection, 30, COMMAND_LINE)
+    service.start()
+    eventually(lambda: service.rows(select(dialogues.c.id)) == [(recent,)])
 
 
 def test_a_live_backup_restores_into_the_other_database(

@@ -17,9 +17,8 @@ from sqlalchemy import update
 from app.db.tables import dialogues
 from app.services import arms
 from app.services.admin import search
-from app.services.admin.comparison import success_among
 from app.services.admin.export import as_text
-from app.services.intervals import difference, rate_of
+from app.services.intervals import difference, rate_of, success_among
 from app.services.lines import Start
 from tests.admin.forms import accept, listed, page, submit
 from tests.admin.population import Population, served_store

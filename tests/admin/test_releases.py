@@ -173,6 +173,24 @@ def test_retraining_gives_the_policy_of_a_store_that_never_had_the_excluded(tmp_
     assert retrained("excluded", 10, True) == clean != retrained("kept", 10, False)
 
 
+def test_versions_count_only_the_dialogues_that_a_retraining_kept(store):
+    people = Population(store, 100)
+    held = people.hold(12)
+    people.learn()
+    for dialogue_id in held[:5]:
+        change(store, exclude_dialogue, dialogue_id, True)
+    change(store, releases.retrain, 1)
+    people.learn()
+    people.hold(2)
+    people.learn()
+    versions = policy_versions.c
+    counts = select(versions.origin, versions.trained_dialogues - versions.left_out)
+    with store.read() as connection:
+        rows = connection.execute(counts.order_by(versions.number)).all()
+    assert ("retraining", 7) in rows
+    assert rows[-1] == ("learning", 9)
+
+
 def test_a_month_of_versions_leaves_a_few_hundred():
     latest = 2 * 30 * 24 * 3600
     steps = (2**power for power in range(latest.bit_length()))

@@ -6,8 +6,8 @@ from sqlalchemy import Connection, func, select
 
 from app.db.tables import dialogues, policy_versions
 from app.services.admin.dashboard import Report, fitted_curve, safety
-from app.services.admin.outcomes import Users, counted, load_outcomes, rated
-from app.services.intervals import Estimate, difference, rate_of, wilson
+from app.services.admin.outcomes import Users, by_participant, counted, load_outcomes
+from app.services.intervals import difference, rate_of, success_among
 from app.services.lines import Line
 from app.services.transcripts import SUCCESS
 
@@ -20,7 +20,7 @@ def compare_arms(connection: Connection, lines: list[Line], users: Users) -> lis
     rows: list[Report] = []
     for line in lines:
         outcomes = load_outcomes(connection, line.id, users)
-        people = _by_participant(connection, line.id, users)
+        people = by_participant(connection, line.id, users, COMPARED)
         success = success_among(people)
         reference = rows[0]["success"] if rows else None
         rows.append(
@@ -37,32 +37,6 @@ def compare_arms(connection: Connection, lines: list[Line], users: Users) -> lis
             }
         )
     return rows
-
-
-def success_among(people: list[tuple[int, int]]) -> Estimate | None:
-    """From each person's successes and dialogues.
-
-    One person's dialogues tend to go alike, so the interval is as wide as that makes it.
-    """
-    if not people:
-        return None
-    total = sum(count for _, count in people)
-    rate = sum(hits for hits, _ in people) / total
-    worth = float(len(people))  # With nothing to go on, a person is worth one dialogue.
-    if len(people) > 1 and 0 < rate < 1:
-        spread = sum((hits - rate * count) ** 2 for hits, count in people) / total**2
-        variance = spread * len(people) / (len(people) - 1)
-        worth = max(worth, min(total, rate * (1 - rate) / max(variance, 1e-12)))
-    low, high = wilson(rate, worth)
-    return Estimate(rate, float(low), float(high))
-
-
-def _by_participant(connection: Connection, line_id: int, users: Users) -> list[tuple[int, int]]:
-    who = func.coalesce(dialogues.c.participant_id, dialogues.c.id).label("who")
-    latest = rated(line_id, users, who, SUCCESS.label("success"))
-    rows = latest.order_by(dialogues.c.ended_at.desc()).limit(COMPARED).subquery()
-    each = select(func.count().filter(rows.c.success), func.count()).group_by(rows.c.who)
-    return [(hits, count) for hits, count in connection.execute(each)]
 
 
 def version_after(connection: Connection, line_id: int, learned: int) -> int | None:

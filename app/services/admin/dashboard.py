@@ -7,8 +7,14 @@ from sqlalchemy import Connection, func, select
 
 from app.db.tables import dialogues, lessons, policy_versions, test_points
 from app.services.admin.alerts import alerts, rollbacks_elsewhere
-from app.services.admin.outcomes import Outcomes, Users, has_dialogues, load_outcomes
-from app.services.intervals import FEW, wilson
+from app.services.admin.outcomes import (
+    Outcomes,
+    Users,
+    by_participant,
+    has_dialogues,
+    load_outcomes,
+)
+from app.services.intervals import FEW, success_among, wilson
 from app.services.lessons import ON_REQUEST, Source
 from app.services.lines import Line, get_line
 from policy_core.experiments import metrics
@@ -24,15 +30,16 @@ Report = dict[str, Any]
 def dashboard(connection: Connection, line_id: int, users: Users) -> Report:
     line = get_line(connection, line_id)
     outcomes = load_outcomes(connection, line.id, users)
+    people = by_participant(connection, line.id, users, metrics.WINDOW)
     others: Users = "live" if users == "simulated" else "simulated"
     still_open = select(func.count()).where(
         dialogues.c.policy_id == line.id,
         dialogues.c.ended_at.is_(None),
         dialogues.c.simulated == (users == "simulated"),
     )
-    serving = select(*policy_versions.c["trained_dialogues", "simulated_success"]).filter_by(
-        policy_id=line.id, number=line.serving_version
-    )
+    serving = select(
+        *policy_versions.c["trained_dialogues", "left_out", "simulated_success"]
+    ).filter_by(policy_id=line.id, number=line.serving_version)
     return {
         "arm": line.id,
         "users": users,
@@ -40,6 +47,8 @@ def dashboard(connection: Connection, line_id: int, users: Users) -> Report:
         "alerts": alerts(connection, line) + rollbacks_elsewhere(connection, line),
         "few": FEW,
         **safety(outcomes, line),
+        "people": len(people),
+        "likely": list(likely) if (likely := success_among(people)) else None,
         "curve": _curve(outcomes),
         "ended": outcomes.ended,
         "unrated": outcomes.ended - len(outcomes.successes),

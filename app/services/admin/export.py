@@ -4,7 +4,7 @@ import codecs
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, BinaryIO
@@ -52,12 +52,12 @@ _LESSONS = select(lessons, staff.c.name).join(staff)
 
 
 def stored_dialogues(
-    store: Store, line_id: int | None = None, participant_id: str | None = None
+    store: Store, line_ids: Collection[int] = (), participant_id: str | None = None
 ) -> Iterator[list[Exported]]:
     """In the order that they began. Each batch is a read of its own, so writers never wait."""
     chosen = _DIALOGUES
-    if line_id is not None:
-        chosen = chosen.where(dialogues.c.policy_id + 0 == line_id)  # Keeps to the order of ids.
+    if line_ids:
+        chosen = chosen.where((dialogues.c.policy_id + 0).in_(line_ids))  # Keeps the order of ids.
     if participant_id is not None:
         chosen = chosen.where(dialogues.c.participant_id == participant_id)
 

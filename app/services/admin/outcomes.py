@@ -39,6 +39,17 @@ def rated(line_id: int, users: Users, *columns: Any) -> Select[Any]:
     return select(*columns).where(counted(line_id, users), SUCCESS.is_not(None))
 
 
+def by_participant(
+    connection: Connection, line_id: int, users: Users, most: int
+) -> list[tuple[int, int]]:
+    """Each person's successes and dialogues, among the latest that were rated."""
+    who = func.coalesce(dialogues.c.participant_id, dialogues.c.id).label("who")
+    latest = rated(line_id, users, who, SUCCESS.label("success"))
+    rows = latest.order_by(*(column.desc() for column in IN_ORDER)).limit(most).subquery()
+    each = select(func.count().filter(rows.c.success), func.count()).group_by(rows.c.who)
+    return [(hits, count) for hits, count in connection.execute(each)]
+
+
 def has_dialogues(connection: Connection, line_id: int, users: Users) -> bool:
     first = select(dialogues.c.policy_version).where(counted(line_id, users))
     return connection.scalar(first.order_by(dialogues.c.policy_version).limit(1)) is not None

@@ -4,12 +4,13 @@ One call looks through a bounded stretch of the store and says where to go on fr
 quick however rare the thing sought, and storing a turn pays for no text index.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Connection, RowMapping, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, and_, exists, or_, select
 
 from app.db.tables import dialogues, lessons, policies, turns
 from app.services.admin.outcomes import IN_ORDER, Users, rated
@@ -111,7 +112,14 @@ def _conditions(filters: Filters) -> Iterator[ColumnElement[bool]]:
     }
     yield from (named[name] for name in (filters.outcome, filters.only) if name)
     if filters.text:
-        yield (dialogues.c.id == filters.text) | _says(filters.text).is_not(None)
+        said = (_says(term).is_not(None) for term in _terms(filters.text))
+        yield (dialogues.c.id == filters.text) | and_(*said)
+
+
+def _terms(text: str) -> list[str]:
+    """Its words and "quoted phrases". The longest come first, as the likeliest to be absent."""
+    terms = {phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', text)}
+    return sorted(terms or {text}, key=lambda term: (-len(term), term))
 
 
 def _says(text: str) -> ColumnElement[Any]:

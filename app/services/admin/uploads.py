@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +13,17 @@ from sqlalchemy import Connection, RowMapping, delete, exists, select, update
 from app.db.database import Database
 from app.db.store import take_turns
 from app.db.tables import dialogues, domain_files, domains, policies
+from app.services.admin import wording
 from app.services.admin.children import Children
 from app.services.changes import Actor, record
-from app.services.domains import save_domain
+from app.services.domains import save_domain, unpacked
+from app.services.lines import active_lines
 from app.services.refusals import Conflict, Invalid, NotFound
 from policy_core.acting.rules import RulePolicy
 from policy_core.acts import Transcript
 from policy_core.domain.folder import load_domain
 from policy_core.domain.model import Domain
+from policy_core.errors import InputError
 from policy_core.turn import Pipeline
 
 READING_SECONDS = 120
@@ -42,24 +46,56 @@ async def import_table(
     )
     options = [f"--{choice}={choices[choice]}" for choice in CHOICES if choices.get(choice)]
     with TemporaryDirectory(prefix="companion-") as folder:
-        given, out = Path(folder, "given"), Path(folder, "domain")
-        given.mkdir()
-        await asyncio.to_thread((given / name).write_bytes, content)
-        command = ("domain", "import", name, f"--out={out}", "--json", *options)
+        given, served = Path(folder, "given", name), Path(folder, "served")
+        fresh, kept = Path(folder, "fresh"), Path(folder, "kept")
+        given.parent.mkdir()
+        await asyncio.to_thread(given.write_bytes, content)
+        notes = await _read(children, given, fresh, options)
+        title = await database.read(_copy_served, served)
+        words = f"The synonyms, names, replies and fitted parser of {title}"
         try:
-            async with (
-                asyncio.timeout(READING_SECONDS),
-                children.run(*command, folder=str(given)) as child,
-            ):
-                _, said = await child.communicate()
-        except TimeoutError:
-            raise Invalid("bad_table", f"{name} took over {READING_SECONDS} s to read.") from None
-        lines = said.decode(errors="replace").splitlines()
-        if child.returncode:
-            cause = _after("companion: ", lines) or [f"{name} could not be read"]
-            raise Invalid("bad_table", f"{cause[0].rstrip('.')}.")
-        domain = await asyncio.to_thread(load_domain, out)
-        return await database.write(_keep, out, domain, _after("Note: ", lines), actor)
+            if choices.get("wording") == "fresh":
+                raise InputError("you chose to start afresh")
+            rows = fresh
+            if kinds := await asyncio.to_thread(wording.kinds_to_keep, served, fresh):
+                rows = Path(folder, "reread")
+                options += [f"--kind={column}={kind}" for column, kind in kinds.items()]
+                await _read(children, given, rows, options)
+            news = await asyncio.to_thread(wording.carry_over, served, rows, kept, choices)
+            out, domain = kept, await asyncio.to_thread(load_domain, kept)
+            notes = [note for note in notes if "--thing" not in note]  # It has its word already.
+            notes = [f"{words} carry over to these rows.", *news, *notes]
+        except (InputError, Invalid) as obstacle:
+            out, domain = fresh, await asyncio.to_thread(load_domain, fresh)
+            cause = str(obstacle).replace(f"{kept}/", "").rstrip(".")
+            notes = [f"{words} won't carry over: {cause}.", *notes]
+        return await database.write(_keep, out, domain, notes, actor)
+
+
+async def _read(children: Children, file: Path, out: Path, options: Sequence[str]) -> list[str]:
+    """Run the importer, and return its notes."""
+    command = ("domain", "import", file.name, f"--out={out}", "--json", *options)
+    try:
+        async with (
+            asyncio.timeout(READING_SECONDS),
+            children.run(*command, folder=str(file.parent)) as child,
+        ):
+            _, said = await child.communicate()
+    except TimeoutError:
+        raise Invalid("bad_table", f"{file.name} took over {READING_SECONDS} s to read.") from None
+    lines = said.decode(errors="replace").splitlines()
+    if child.returncode:
+        cause = _after("companion: ", lines) or [f"{file.name} could not be read"]
+        raise Invalid("bad_table", f"{cause[0].rstrip('.')}.")
+    return _after("Note: ", lines)
+
+
+def _copy_served(connection: Connection, out: Path) -> str:
+    """Write the domain in service as a folder, and return its title."""
+    domain_id = active_lines(connection)[0].domain_id
+    with unpacked(connection, domain_id) as folder:
+        shutil.copytree(folder, out)
+    return str(get_domain(connection, domain_id)["title"])
 
 
 def _after(prefix: str, lines: list[str]) -> list[str]:

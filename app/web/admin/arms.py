@@ -62,7 +62,8 @@ async def add_arm(visit: Visit) -> Response:
 
 @router.get("/settings")
 async def settings_page(visit: Visit, arm: Number = None) -> Response:
-    return visit.show("settings", choice=await visit.choose(arm), schemes=list(SCHEMES))
+    choice = await visit.choose(arm)
+    return visit.show("settings", choice=choice, schemes=list(SCHEMES), thresholds=arms.THRESHOLDS)
 
 
 @router.post("/settings/{arm}/{order}")
@@ -72,7 +73,7 @@ async def change_arm(
     write, actor = visit.services.database.write, visit.actor
 
     async def work() -> Response:
-        form = await visit.read_form()
+        form = await visit.read_edits()
         match order:
             case "save":
                 await write(arms.change_settings, arm, arms.ArmSettings.model_validate(form), actor)

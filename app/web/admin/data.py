@@ -63,7 +63,8 @@ async def export(visit: Visit) -> Response:
 async def set_retention(visit: Visit) -> Response:
     async def work() -> Response:
         days = Retention.model_validate(await visit.read_form()).days
-        await visit.services.database.write(curation.set_retention, days, visit.actor)
+        if visit.edited("days"):
+            await visit.services.database.write(curation.set_retention, days, visit.actor)
         return visit.done("retention", "/admin/data")
 
     return await visit.attempt(work, lambda: data_page(visit))

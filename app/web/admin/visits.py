@@ -23,6 +23,8 @@ from app.web.pages import redirect, render
 
 Number = Annotated[int | None, Query(ge=0, lt=2**31)]
 
+SHOWN = "shown-"  # Before the name of a hidden field that holds what the page showed.
+
 
 @dataclass
 class AdminVisit:
@@ -42,6 +44,14 @@ class AdminVisit:
         if any("\x00" in value for value in self.form.values()):
             raise Invalid("bad_input", "That must not contain a NUL character.")
         return filled_in(self.form)
+
+    def edited(self, name: str) -> bool:
+        """Whether a field differs from what its page showed, which may be out of date by now."""
+        return self.form.get(name, "") != self.form.get(f"{SHOWN}{name}")
+
+    async def read_edits(self) -> dict[str, str]:
+        sent = await self.read_form()
+        return {n: v for n, v in sent.items() if not n.startswith(SHOWN) and self.edited(n)}
 
     async def choose(self, line_id: int | None, users: Users | None = None) -> "Choice":
         usual: Users = "simulated" if self.services.settings.simulated_users else "live"

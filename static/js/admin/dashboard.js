@@ -55,20 +55,25 @@ function setAnswer(id, tone, text) {
 }
 
 function showSafety(report) {
-  const { rated, threshold, curve } = report;
+  const { rated, threshold, curve, people, likely } = report;
   const [now, low, high] = [curve.success, curve.low, curve.high].map((values) => values.at(-1));
+  const [, least, most] = likely ?? []; // Wider than the curve's where a few people rate a lot.
   const bar = percent(threshold);
   const tooFew = rated < report.few;
   const caution = rated && tooFew ? " Too few dialogues to tell." : "";
   if (tooFew) setAnswer("safe", "", "Too few dialogues to tell");
-  else if (low > threshold) setAnswer("safe", "good", `Yes: above ${bar}`);
-  else if (high < threshold) setAnswer("safe", "bad", `No: below ${bar}`);
+  else if (least > threshold) setAnswer("safe", "good", `Yes: above ${bar}`);
+  else if (most < threshold) setAnswer("safe", "bad", `No: below ${bar}`);
+  else if (low > threshold) setAnswer("safe", "", "Too few people have rated to tell");
+  else if (high < threshold) setAnswer("safe", "warn", `Below ${bar}, but few people have rated`);
   else setAnswer("safe", "warn", `Too near ${bar} to tell`);
   const latest = count(Math.min(rated, report.window), "rated dialogue");
   setFigure(
     "success",
     rated ? percent(now) : null,
-    rated ? `Over the last ${latest}: likely ${percent(low)} to ${percent(high)}.` : "No ratings yet.",
+    rated
+      ? `Over the last ${latest}, from ${count(people, "participant")}: likely ${percent(least)} to ${percent(most)}.`
+      : "No ratings yet.",
   );
   setFigure(
     "risk",
@@ -107,7 +112,8 @@ function showLearning({ tests, serving, policy_version, few }) {
   else if (gain >= 3) setAnswer("learning", "good", `Yes: up ${gain} points`);
   else if (gain <= -3) setAnswer("learning", "warn", `Down ${-gain} points`);
   else setAnswer("learning", "", "Holding steady");
-  setFigure("version", policy_version, `Learned from ${count(serving.trained_dialogues, "dialogue")}.`);
+  const learned = serving.trained_dialogues - serving.left_out;
+  setFigure("version", policy_version, `Learned from ${count(learned, "dialogue")}.`);
   const tested = serving.simulated_success;
   setFigure(
     "tested",
@@ -121,7 +127,7 @@ function showLearning({ tests, serving, policy_version, few }) {
     `Dialogues until the fit reaches ${target}.${told ? "" : " Too few to tell."}`,
   );
   byId("tests-note").textContent = tests.dialogues.length
-    ? "Each dot is a version's test, and the line is the fitted curve. " +
+    ? `Each dot is a version's test${tests.fit ? ", and the solid line is the fitted curve" : ""}. ` +
       (lasting === null
         ? `The latest test is below ${target}.`
         : `Every test since dialogue ${whole(lasting)} has reached ${target}.`)
