@@ -4,8 +4,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.db.tables import dialogues, participants
+from app.db.tables import dialogues, participants, policies
 from app.services.admin.search import DIALOGUES_READ
+from tests.admin.forms import accept
 from tests.admin.population import Population
 from tests.browser.pages import activate, assert_accessible
 from tests.support.service import eventually
@@ -43,7 +44,7 @@ def test_the_dashboard_fills_and_leads_to_a_trace(service, page):
     hold(service, 40, lambda _: ("somebody", False), simulated=False)
     hold(service, 7, lambda _: (None, None), simulated=False)
     expect(page.locator("#unrated")).to_have_text("7")
-    expect(page.locator("#safe")).to_have_text("No: below 65%")
+    expect(page.locator("#safe")).to_have_text("Below 65%, but few people have rated")
     expect(page.locator("#risk")).to_have_text("26.0")
     assert_accessible(page)
 
@@ -62,6 +63,35 @@ def test_the_dashboard_fills_and_leads_to_a_trace(service, page):
     expect(page.get_by_role("heading", level=1)).to_contain_text("Excluded")
     go(page, "Overview")
     expect(page.locator("#persistence")).to_have_text("39")
+
+
+def test_two_people_are_too_few_to_call_it_safe(service, page):
+    for count, person in ((17, "one"), (18, "two")):
+        hold(service, count, lambda _, person=person: (person, True), simulated=False)
+    expect(page.locator("#success-note")).to_contain_text("2 participants: likely 34% to 100%")
+    expect(page.locator("#safe")).to_have_text("Too few people have rated to tell")
+    hold(service, 40, lambda _: (None, True), simulated=False)
+    expect(page.locator("#safe")).to_have_text("Yes: above 65%")
+
+
+def test_a_stale_tab_saves_only_what_was_edited_in_it(service, page):
+    other = service.member("Bo", "admin")
+    go(page, "Settings")
+    elsewhere = {"guarded": False, "unsure_below": 9, "weight": 5, "name": "First"}
+    accept(other, "settings/1/top-up", amount=500)
+    accept(other, "settings/1/save", **elsewhere)
+    page.get_by_label("Teacher deadline").fill("7")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    (arm,) = service.rows(policies.select())
+    assert (arm.budget, arm.teacher_deadline, arm.thresholds) == (1500, 7, {"unsure_below": 9})
+    assert (arm.guarded, arm.weight, arm.name) == (False, 5, "First")
+
+    go(page, "Data")
+    accept(other, "data/retention", days=90)
+    activate(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("saved")
+    expect(page.get_by_label("Days to keep")).to_have_value("90")
 
 
 def test_a_search_goes_on_by_itself_and_a_participant_is_exported_and_deleted(service, page):
@@ -111,6 +141,10 @@ def test_settings_releases_and_arms_by_keyboard(service, page):
     hold(service, 35)
     go(page, "Releases")
     assert_accessible(page)
+    page.set_viewport_size({"width": 360, "height": 900})
+    button = page.get_by_role("button", name="Roll back to version 0").bounding_box()
+    assert button["x"] + button["width"] < 360
+    page.set_viewport_size({"width": 1280, "height": 900})
     activate(page, "Roll back to version 0")
     expect(page.get_by_role("heading", name="Version 0 is in service Frozen")).to_be_visible()
     assert service.dialogue().opening["policy_version"] == 0
