@@ -28,7 +28,7 @@ def sweep(
     domain: Annotated[Path | None, typer.Option(help="The domain of that file.")] = None,
     tracker: Annotated[str | None, typer.Option(help="focus or his. By default, its own.")] = None,
     env: Annotated[str, typer.Option(help="Whose habits: paper, typed or shifted.")] = "paper",
-    rate: Annotated[list[float] | None, typer.Option(help="An error rate. Repeat it.")] = None,
+    rate: Annotated[list[float] | None, typer.Option(help="From 0 to 0.7. Repeat it.")] = None,
     dialogues: Annotated[int, typer.Option(help="At each rate.")] = 1000,
     seed: int = 100,
     as_json: JsonFlag = False,
@@ -66,6 +66,8 @@ def sweep(
         print_json({"dialogues": dialogues, "points": [point._asdict() for point in points]})
         return
     results.print(f"{dialogues:,} dialogues with simulated users at each rate")
+    if tested.decide(pipeline.observe(pipeline.opening)).chooser == "rules":
+        results.print("This version has not learned yet, so these are the rule policy's figures.")
     results.print("Error rate  Success  95% interval    Reward  Turns")
     for p in points:
         results.print(

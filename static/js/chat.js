@@ -25,3 +25,10 @@ converse({
     byId("receipt").hidden = false;
   },
 });
+
+// Browsers ignore `autofocus` in another site's frame.
+if (parent !== window) {
+  const toMessage = () => document.activeElement === document.body && byId("message").focus();
+  addEventListener("focus", toMessage);
+  toMessage();
+}

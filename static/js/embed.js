@@ -28,6 +28,7 @@
     button.onclick = () => {
       frame.hidden = !frame.hidden;
       frame.src ||= new URL("../..", src); // Nothing more is fetched until someone wants the chat.
+      if (!frame.hidden) frame.focus();
       button.ariaExpanded = String(!frame.hidden);
       button.textContent = frame.hidden ? label : "Close";
     };

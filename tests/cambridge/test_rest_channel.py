@@ -70,3 +70,18 @@ def test_it_needs_a_live_key_and_a_message(service, admin):
     assert service.member("Tom").call("POST", revoke).status_code == 403
     admin.call("POST", revoke)
     assert post(service, key, "hello").status_code == 401
+
+
+def test_a_changed_or_stale_rating_is_told_so_and_starts_nothing(service, admin):
+    key = issue_key(admin)
+
+    def say(message):
+        return post(service, key, message, "kim").json()[0]["text"]
+
+    for message in ("thai food", "goodbye", "/affirm"):
+        say(message)
+    assert "first answer stands" in say("/deny")
+    say("/restart")
+    turns = service.status()["turns"]
+    assert "earlier chat" in say("/deny")
+    assert service.status()["turns"] == turns

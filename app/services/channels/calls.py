@@ -75,6 +75,8 @@ class Call:
 
     async def begin(self, heard: Heard, caller: str, tries: int) -> Prompt:
         """The first answer is a task code, or else the first turn."""
+        if heard.keys == "*":
+            return Prompt("Goodbye.")  # There is nothing to rate yet.
         code = spoken_digits(heard) if self._takes_codes else None
         if code is None and not heard.words:
             return await self._opening(NOT_HEARD, tries + 1)
@@ -97,7 +99,8 @@ class Call:
         if tries + 1 >= MOST_TRIES:
             await self.end(Ending.ABANDONED)
             return Prompt("I can't hear you, so I will hang up. Goodbye.")
-        advice = f"{NOT_HEARD} Please say that again, or press star to finish."
+        trouble = "That key does nothing here." if heard.keys else NOT_HEARD
+        advice = f"{trouble} Please say that again, or press star to finish."
         return Prompt(advice, "turn", {"turn": number, "tries": tries + 1})
 
     async def hold(self, number: int) -> Prompt:

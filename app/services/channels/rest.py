@@ -77,9 +77,13 @@ async def _answer(runtime: Runtime, secret: str, text: str) -> list[Message]:
     rating = RATINGS.get(text, yes_or_no(text))
     asked = dialogue is not None and over and dialogue["ending"] != Ending.ABANDONED
     if dialogue is not None and asked and rating is not None:
-        with suppress(Conflict):  # Their first answer stands.
+        try:
             await runtime.dialogues.rate(dialogue["id"], rating)
+        except Conflict:
+            return [{"text": "You have already rated that chat, and your first answer stands."}]
         return [{"text": sessions.THANKS}]
+    if text in RATINGS and (dialogue is None or over or not dialogue["turns"]):
+        return [{"text": "That question was about an earlier chat, which is closed now."}]
     if dialogue is None or over or text in RESTARTS:
         if runtime.settings.rate_limit:
             runtime.new_dialogues.count(session)
