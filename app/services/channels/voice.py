@@ -15,7 +15,8 @@ _CODE = r"(?:\+|\b0)\d(?:[ -]?\d){7,13}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b"
 _YES = re.compile(r"\W*(y|yes|yeah|yep|yup|sure|i did|1|one)\b", re.IGNORECASE)
 _NO = re.compile(r"\W*(n|no|nope|nah|not really|i did ?n.?t|2|two)\b", re.IGNORECASE)
 _PLEASANTRIES = re.compile(
-    r"(\W|\b(no problem|no worries|thanks?|you|very|much|i|did|didn.?t|not|it|was|great|good|sorry|really|at|all)\b)*",
+    r"(\W|\b(no problem|no worries|thanks?|you|very|much|i|did|didn.?t|not|it|was|great|good"
+    r"|sorry|really|at|all)\b)*",
     re.IGNORECASE,
 )
 
