@@ -49,19 +49,19 @@ def risk_table(summaries: dict[str, Summary], papers: dict[str, float]) -> Table
 
 
 def time_table(summaries: dict[str, Summary], papers: dict[str, float]) -> Table:
-    columns = ("Scheme", "Hitting Time", "95% interval", "Lasting crossing", "Final success")
+    columns = ("Scheme", "Hitting Time", "95% interval", "Paper")
     rows = [
         (
             name,
             summary.hitting_time.text(),
             summary.hitting_time.interval_text(),
+            figure(papers[name]),
             "never" if summary.crossing is None else figure(summary.crossing),
             summary.final.text(3),
-            figure(papers[name]),
         )
         for name, summary in summaries.items()
     ]
-    return Table((*columns, "Paper"), rows)
+    return Table((*columns, "Lasting crossing", "Final success"), rows)
 
 
 def paper_tables(results: Results) -> dict[str, Table]:
