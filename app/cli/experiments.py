@@ -74,6 +74,8 @@ def simulate(
     _check_range("--feedback-rate", feedback_rate, 0, 1)
     _check_range("--teacher-errors", teacher_errors, 0, 1)
     _check_range("--dialogues", dialogues, 1, MOST_DIALOGUES)
+    if pretrain is not None and learner is LearnerName.RULES:
+        raise InputError("--pretrain needs a learner that learns, and the rule policy does not.")
     seed_range = _prepare(seeds, first_seed, workers)
 
     from dataclasses import replace
@@ -120,6 +122,10 @@ def simulate(
         print_json(
             {
                 "environment": f"{setup.environment.name}-v{setup.environment.version}",
+                "learner": learner.value,
+                "tracker": tracker.value,
+                "scheme": setup.scheme.name,
+                "budget": budget,
                 "runs": runs,
                 "risk_index": risk,
                 "risk_index_by_run": summary.risk_by_run,
@@ -130,14 +136,20 @@ def simulate(
         )
         return
     risks, finals = summary.risk_by_run, summary.test_rates[:, -1]
-    crossing = "never" if summary.crossing is None else f"from dialogue {summary.crossing:,}"
+    fitted = "dialogues until the curve fitted to the tests reaches 0.70"
+    if time is None:
+        fitted = "unacceptably large time: the curve fitted to the tests levels off under 0.70"
+    crossing = "none  (the last test is under 0.70)"
+    if summary.crossing is not None:
+        crossing = f"{summary.crossing:,}  (every test from this dialogue on reaches 0.70)"
     results.print(
         f"{seeds} x {dialogues:,} dialogues with simulated users on {setup.environment.name}\n"
-        f"Risk Index     {risk:.1f}  (single runs: {min(risks):.1f} to {max(risks):.1f})\n"
-        f"Hitting Time   {figure(time)}  (tests stay at 0.70 or more: {crossing})\n"
-        f"Final success  {finals.mean():.3f}  "
+        f"Risk Index        {risk:.1f}  (single runs: {min(risks):.1f} to {max(risks):.1f})\n"
+        f"Hitting Time      {figure(time)}  ({fitted})\n"
+        f"Lasting crossing  {crossing}\n"
+        f"Final success     {finals.mean():.3f}  "
         f"(single runs: {finals.min():.3f} to {finals.max():.3f})\n"
-        f"Taught turns   {summary.teacher_turns:,.0f}"
+        f"Taught turns      {summary.teacher_turns:,.0f}"
     )
 
 

@@ -31,6 +31,7 @@ def test_a_seed_gives_the_same_run_in_any_process():
 
     result = simulate("1", workers=2)
     assert simulate("2", workers=1) == result
+    assert (result["learner"], result["scheme"], result["budget"]) == ("dqn", "default", 20)
     first, second = result["runs"]
     assert (first["seed"], first["teacher_turns"], len(first["outcomes"])) == (100, 20, 15)
     assert [time for time, _ in first["tests"]] == [0, 10, 15]
@@ -55,6 +56,7 @@ def test_a_public_table_can_be_simulated(corpora, tmp_path, name):
     ("options", "cause"),
     [
         ("--scheme EA+Never", "no scheme"),
+        ("--learner rules --pretrain typed", "--pretrain"),
         ("--env moon", "no environment"),
         ("--feedback-rate nan", "--feedback-rate"),
         ("--feedback-rate 30", "--feedback-rate"),
