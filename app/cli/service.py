@@ -18,6 +18,8 @@ from policy_core.errors import InputError
 
 commands = typer.Typer()
 
+SERVER_START_SECONDS = 30
+
 
 @commands.command()
 def serve(
@@ -102,7 +104,14 @@ def run_worker(
     stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with closing(open_store(settings)) as store:
+    try:
+        opened = open_store(settings)
+    except InputError:
+        # The server that started us meets the same fault, says so once, and stops us.
+        if quiet and stop.wait(SERVER_START_SECONDS):
+            return
+        raise
+    with closing(opened) as store:
         if not quiet:
             notices.print(f"Learning from {store}. Press Ctrl-C to stop.")
         Worker(store, settings.gate_environment).run(stop)

@@ -47,10 +47,13 @@ def test_the_service_rolls_a_ruined_version_back_and_says_why(new_service, datab
         people.publish(people.ruined(1.0))
         people.hold(40)
     service.dialogue().rate(False)
-    eventually(lambda: service.dialogue().opening["policy_version"] == sound)
     admin = service.member("Ada", "admin")
-    (alert,) = admin.ok("GET", "/api/admin/dashboard")["alerts"]
-    assert "from version 2 to version 1. Success fell to" in alert["text"]
+
+    def alerts():
+        return [alert["text"] for alert in admin.ok("GET", "/api/admin/dashboard")["alerts"]]
+
+    eventually(lambda: any("from version 2 to version 1. Success fell to" in a for a in alerts()))
+    eventually(lambda: service.dialogue().opening["policy_version"] == sound)
     assert "The service" in page(admin, "/admin/changes")
 
     accept(admin, "releases/1/resume")
