@@ -22,8 +22,9 @@ def status(connection: Connection) -> dict[str, Any]:
         .label("awaiting_training"),
         select(func.count()).select_from(lessons).scalar_subquery().label("teacher_turns"),
     )
-    line = active_line(connection)
-    return dict(connection.execute(totals).mappings().one()) | {
+    counts = dict(connection.execute(totals).mappings().one())
+    line = active_line(connection)  # Read second, so it holds all that the counts call trained.
+    return counts | {
         "policy_version": line.serving_version if line else 0,
         "latest_version": line.latest_version if line else 0,
         "budget": line.budget if line else 0,
