@@ -17,7 +17,7 @@ from app.services import guard
 from policy_core.experiments.gate import Gate, clearly_worse
 from tests.admin.population import Population, served_store
 
-FIRST_SEED = 200
+FIRST_SEED = 300
 DIALOGUES = 3000
 BETWEEN_VERSIONS = 100
 SOUND_RUNS = 20
