@@ -109,6 +109,7 @@ def test_each_of_a_workers_pages_is_accessible(new_service, window):
     assert_accessible(page)
     agree.press("Enter")
     expect(page.get_by_label("Your message")).to_be_focused()
+    expect(page.get_by_text("may send the audio")).to_be_visible()
     assert_accessible(page)
 
     Worker(service, link, "worker=w2")
