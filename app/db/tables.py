@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -54,6 +55,11 @@ def of_dialogue() -> Column[Any]:
 
 def of_policy() -> Column[Any]:
     return required("policy_id", Integer, ForeignKey("policies.id"))
+
+
+def lesson_of(decided: Table) -> ColumnElement[bool]:
+    """Joins a row of `turns` or `requests` to the lesson given on it."""
+    return (lessons.c.dialogue_id == decided.c.dialogue_id) & (lessons.c.turn == decided.c.turn)
 
 
 def decision_columns() -> list[Column[Any]]:

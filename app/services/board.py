@@ -93,6 +93,10 @@ class Board:
         line = self.line if line_id is None else await self.any_line(line_id)
         return await self._pipeline(domain_id, line.tracker, self._parser_stamps.get(domain_id))
 
+    async def main_pipeline(self) -> Pipeline:
+        """The main arm's, on the domain in service."""
+        return await self.pipeline(self.line.domain_id)
+
     async def policy(self, line_id: int, number: int, pipeline: Pipeline) -> Policy:
         _, policy = await self._version(line_id, number, pipeline)
         # An arm that starts from nothing is there to be studied as it is.

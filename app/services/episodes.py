@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, func, select
 
-from app.db.tables import dialogues, lessons, turns
+from app.db.tables import dialogues, lesson_of, lessons, turns
 from app.services.records import mask_of, vector_of
 from policy_core.episode import Chooser, Ending, Episode, Step
 
@@ -16,9 +16,7 @@ _STEPS = (
         *turns.c["dialogue_id", "features", "mask", "action", "chooser"],
         *lessons.c["example", "critique"],
     )
-    .outerjoin(
-        lessons, (lessons.c.dialogue_id == turns.c.dialogue_id) & (lessons.c.turn == turns.c.turn)
-    )
+    .outerjoin(lessons, lesson_of(turns))
     .order_by(turns.c.dialogue_id, turns.c.turn)
 )
 

@@ -29,9 +29,13 @@ def unclear_words(text: str | None, hypotheses: list[Hypothesis]) -> str | None:
         return None
     if hypotheses:
         acts, score = hypotheses[0]
-        if score >= CLEAR and acts and all(act.act != "null" for act in acts):
+        if score >= CLEAR and _wholly_understood(acts):
             return None
     return _fold(text) or None
+
+
+def _wholly_understood(acts: Acts) -> bool:
+    return bool(acts) and all(act.act != "null" for act in acts)
 
 
 def _fold(text: str) -> str:
@@ -80,7 +84,7 @@ def list_unclear(connection: Connection, line_ids: list[int], signature: str) ->
             "guesses": [
                 [act._asdict() for act in acts]
                 for acts, _ in hypotheses_of(row.heard)
-                if acts and all(act.act != "null" for act in acts)
+                if _wholly_understood(acts)
             ][:3],
         }
         for row in islice(unfixed, LISTED)

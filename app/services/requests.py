@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from app.db.database import Database
 from app.db.signals import notify
-from app.db.tables import dialogues, lessons, policies, requests, seats
+from app.db.tables import dialogues, lesson_of, lessons, policies, requests, seats
 from app.services.board import Board
 from policy_core.teaching.advice import Advice
 from policy_core.teaching.schemes import Strategy, scheme_named
@@ -95,7 +95,7 @@ _STATE = (
     )
     .outerjoin(
         lessons,
-        (lessons.c.dialogue_id == requests.c.dialogue_id) & (lessons.c.turn == requests.c.turn),
+        lesson_of(requests),
     )
     .where(requests.c.id == bindparam("id"))
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection, RowMapping, select
 
-from app.db.tables import dialogues, lessons, turns
+from app.db.tables import dialogues, lesson_of, lessons, turns
 from app.services.lessons import get_turn
 from app.services.records import vector_of
 from app.services.transcripts import get_dialogue, get_turns
@@ -72,14 +72,11 @@ def past_turn_view(connection: Connection, pipeline: Pipeline, key: TurnKey) -> 
     return turn_view(pipeline, get_dialogue(connection, dialogue_id), earlier, turn)
 
 
-_LESSON_OF_TURN = (lessons.c.dialogue_id == turns.c.dialogue_id) & (lessons.c.turn == turns.c.turn)
-
-
 def _asked(connection: Connection, line_id: int) -> list[RowMapping]:
     query = (
         select(*turns.c["dialogue_id", "turn", "features"])
         .join_from(turns, dialogues)
-        .outerjoin(lessons, _LESSON_OF_TURN)
+        .outerjoin(lessons, lesson_of(turns))
         .where(dialogues.c.excluded.is_(None))
         .where(turns.c.policy_id == line_id, turns.c.reasons.is_not(None))
         .where(lessons.c.id.is_(None), turns.c.action.is_not(None))
@@ -91,7 +88,7 @@ def _asked(connection: Connection, line_id: int) -> list[RowMapping]:
 def _taught(connection: Connection, line_id: int) -> list[bytes]:
     query = (
         select(turns.c.features)
-        .join_from(lessons, turns, _LESSON_OF_TURN)
+        .join_from(lessons, turns, lesson_of(turns))
         .where(lessons.c.policy_id == line_id, lessons.c.example.is_not(None))
         .order_by(lessons.c.id.desc())
     )

@@ -27,7 +27,7 @@ _FRAME: TypeAdapter[frames.ChatFrame] = TypeAdapter(frames.ChatFrame)
 async def chat_page(request: Request) -> HTMLResponse:
     """Looking at the page stores nothing: its first message starts the dialogue."""
     board = runtime_of(request).board
-    pipeline = await board.pipeline(board.line.domain_id)
+    pipeline = await board.main_pipeline()
     page = render(
         request,
         "chat.html",

@@ -107,7 +107,7 @@ async def _twiml(runtime: Runtime, prompt: Prompt) -> str:
         response.say(speech, language=language)
         response.redirect(url)
     else:
-        domain = (await board.pipeline(board.line.domain_id)).domain
+        domain = (await board.main_pipeline()).domain
         response.gather(
             input="dtmf speech",
             action=url,

@@ -41,7 +41,7 @@ async def transcribe(request: Request, services: Services) -> dict[str, Any]:
         raise Unavailable("no_speech_server", recogniser.problem)
     if services.settings.rate_limit:
         recogniser.throttle.count(address_of(request))
-    domain = (await board.pipeline(board.line.domain_id)).domain
+    domain = (await board.main_pipeline()).domain
     try:
         heard = await recogniser.transcribe(request.body, hints(domain))
     except ClientDisconnect:

@@ -80,8 +80,7 @@ async def work_page(request: Request, services: Services, key: str) -> HTMLRespo
         study = await services.database.read(get_study, key)
     except NotFound as refusal:
         return _page(request, "landing", refusal.status, study=None, error=refusal)
-    line = services.board.line
-    pipeline = await services.board.pipeline(line.domain_id, line.id)
+    pipeline = await services.board.main_pipeline()
     return _page(
         request,
         "work",

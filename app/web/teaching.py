@@ -56,11 +56,6 @@ class Synonym(Body):
     value: Name
 
 
-async def current_pipeline(services: Runtime) -> Pipeline:
-    line = services.board.line
-    return await services.board.pipeline(line.domain_id, line.id)
-
-
 async def _pipeline_of(services: Runtime, dialogue_id: str) -> Pipeline:
     dialogue = await services.database.read(get_dialogue, dialogue_id)
     return await services.board.pipeline(dialogue["domain_id"], dialogue["policy_id"])
@@ -110,7 +105,7 @@ async def undo_lesson(services: Services, member: Teacher, lesson_id: Id) -> Non
 
 @router.get("/dialogues")
 async def list_dialogues(services: Services, _: Teacher) -> Json:
-    domain = (await current_pipeline(services)).domain
+    domain = (await services.board.main_pipeline()).domain
     return await services.database.read(watch.list_dialogues, list(services.board.lines), domain)
 
 
@@ -144,7 +139,7 @@ async def read_inbox(services: Services, _: Teacher) -> Json:
 
 @router.get("/vocabulary")
 async def read_vocabulary(services: Services, _: Teacher) -> Json:
-    return inbox.vocabulary((await current_pipeline(services)).domain)
+    return inbox.vocabulary((await services.board.main_pipeline()).domain)
 
 
 @router.post("/corrections")
@@ -159,7 +154,7 @@ async def correct_meaning(services: Services, member: Teacher, body: Meaning) ->
 
 @router.post("/synonyms")
 async def add_synonym(services: Services, member: Teacher, body: Synonym) -> Json:
-    domain = (await current_pipeline(services)).domain
+    domain = (await services.board.main_pipeline()).domain
     correction = await services.database.write(
         inbox.add_synonym, domain, member.id, body.phrase, body.slot, body.value
     )
@@ -178,6 +173,6 @@ async def dismiss_words(services: Services, _: Teacher, body: TurnRef) -> None:
 
 @router.post("/practice")
 async def practise(services: Services, _: Teacher, body: Practice) -> Json:
-    board, pipeline = services.board, await current_pipeline(services)
+    board, pipeline = services.board, await services.board.main_pipeline()
     policy = await board.policy(board.line.id, board.version, pipeline)
     return practice.next_turn(pipeline, policy, body.seed, body.actions)

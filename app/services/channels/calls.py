@@ -127,7 +127,7 @@ class Call:
         if tries >= MOST_TRIES:
             return Prompt(f"{first} Goodbye.")
         board = self._runtime.board
-        welcome = (await board.pipeline(board.line.domain_id)).welcome()
+        welcome = (await board.main_pipeline()).welcome()
         if not self._takes_codes:
             return Prompt(f"{first} {welcome}", "begin", {"tries": tries})
         return Prompt(f"{first} {welcome} {ASK_CODE}", "begin", {"tries": tries}, CODE_DIGITS)

@@ -15,12 +15,11 @@ from app.services.lines import active_line
 from app.services.refusals import Conflict
 from app.services.studies.plans import Study
 from policy_core.episode import Episode
-from policy_core.experiments.metrics import moving_success
+from policy_core.experiments.metrics import WINDOW, moving_success
 from policy_core.simulation.goals import Completion
 from policy_core.turn import Pipeline
 
 BATCH = 500
-WINDOW = 250
 MOST_POINTS = 400
 ROW_LABELS = {
     "positive_feedback": "Positive feedback",

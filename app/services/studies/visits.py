@@ -120,8 +120,7 @@ def draw_task(domain: Domain, random: Random) -> tuple[Goal, Card]:
 
 
 async def current_domain(runtime: Runtime) -> Domain:
-    line = runtime.board.line
-    return (await runtime.board.pipeline(line.domain_id, line.id)).domain
+    return (await runtime.board.main_pipeline()).domain
 
 
 async def start_attempt(runtime: Runtime, token: str, task_id: int) -> dict[str, Any]:
