@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     public_url: str | None = Field(None, pattern=r"^https?://[^/\s?#]+(/[^\s?#]*)?$")
     worker: bool = True
     rate_limit: bool = True
+    most_connections: int = Field(10_000, ge=10, le=500_000)
     abandon_after: float = Field(1800, gt=0)
     prolific_keys_url: str = "https://api.prolific.com/.well-known/study/jwks.json"
     simulated_users: bool = False

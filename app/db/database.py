@@ -26,6 +26,11 @@ class Database:
         self._readers = ThreadPoolExecutor(4, "reader")
         self._reporter = ThreadPoolExecutor(1, "reporter")
 
+    @property
+    def write_delay(self) -> float:
+        """How long the oldest uncommitted write has waited, in seconds."""
+        return self._writer.delay
+
     async def read(
         self, query: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, func, select
 
-from app.db.store import Store
+from app.db.store import POSTGRES_OPTIONS, Store
 
 CHANNEL = "companion"
 log = logging.getLogger(__name__)
@@ -66,7 +66,9 @@ class Signals:
         address = store.url.set(drivername="postgresql").render_as_string(hide_password=False)
         while True:
             try:
-                async with await psycopg.AsyncConnection.connect(address, autocommit=True) as link:
+                async with await psycopg.AsyncConnection.connect(
+                    address, autocommit=True, **POSTGRES_OPTIONS
+                ) as link:
                     await link.execute(f"LISTEN {CHANNEL}")
                     async for notice in link.notifies():
                         self.wake(notice.payload)

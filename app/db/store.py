@@ -9,7 +9,8 @@ from typing import Any
 import orjson
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from app.paths import MIGRATIONS
 from app.settings import Settings
@@ -18,6 +19,22 @@ from policy_core.errors import InputError
 SQLITE_FILE = "companion.db"
 LOCK_SECONDS = 30
 EXCLUSIVE_LOCK = 0x436F6D70  # Any number that all of our processes agree on.
+
+# How a store that is down, full or locked makes itself known. The same work may be tried again.
+OUTAGES = (OperationalError, PoolTimeout, TimeoutError)
+
+_SQLITE_OPTIONS = {"isolation_level": None, "timeout": LOCK_SECONDS}
+# With these, each side gives up in half a minute on a host that has vanished without a word.
+POSTGRES_OPTIONS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
+_POSTGRES_SESSION = (
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
+)
 
 
 class Store:
@@ -29,13 +46,11 @@ class Store:
             json_serializer=_to_json,
             json_deserializer=orjson.loads,
             hide_parameters=True,  # Errors are logged, and parameters hold what users typed.
-            connect_args=(
-                {"isolation_level": None, "timeout": LOCK_SECONDS}
-                if self.is_sqlite
-                else {"connect_timeout": 5}
-            ),
+            connect_args=_SQLITE_OPTIONS if self.is_sqlite else POSTGRES_OPTIONS,
         )
-        if self.is_sqlite:
+        if not self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_postgres)
+        else:
             event.listen(self.engine, "connect", _configure_sqlite)
             self._thread_lock = Lock()
             self._file_lock = FileLock(f"{url.database}.lock", thread_local=False)
@@ -103,6 +118,10 @@ def take_turns(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
 
 
+def is_deadlock(error: Exception) -> bool:
+    return isinstance(error, OperationalError) and getattr(error.orig, "sqlstate", "") == "40P01"
+
+
 def open_store(settings: Settings, create: bool = True) -> Store:
     """The store that the settings name, migrated."""
     url = _database_url(settings)
@@ -148,6 +167,11 @@ def _configure_sqlite(connection: Any, _record: Any) -> None:
     # Without secure_delete, a deleted participant's words would linger in the file.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgres(connection: Any, _record: Any) -> None:
+    connection.execute(_POSTGRES_SESSION)
+    connection.commit()
 
 
 def _to_json(value: Any) -> str:

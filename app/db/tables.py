@@ -150,6 +150,7 @@ policies = Table(
     required("latest_version", Integer, server_default="0"),
     required("trained_dialogues", Integer, server_default="0"),
     Column("test_fit", Json),  # The paper's a, b and c, fitted by the worker.
+    Column("worker_id", Text),  # The one that learns for it, for as long as it keeps being seen.
     Column("worker_seen_at", Double),
     required("created_at", Double),
     CheckConstraint("budget_used <= budget", name="within_budget"),
@@ -210,6 +211,7 @@ dialogues = Table(
     flag("simulated"),
     required("welcome", Text),
     required("turns", Integer, server_default="0"),
+    required("asked_at_turn", Integer, server_default="0"),  # The last one put to a teacher.
     required("started_at", Double),
     required("active_at", Double),
     Column("ended_at", Double),
@@ -384,4 +386,13 @@ changes = Table(
     Column("policy_id", Integer, ForeignKey("policies.id")),
     required("summary", Text),
     required("created_at", Double),
+)
+
+# Rate limits, counted for all processes. A row lasts one window, and its key is a hash.
+rate_counts = Table(
+    "rate_counts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    required("hits", Integer),
+    required("expires_at", Double),
 )

@@ -1,16 +1,17 @@
 """One writer per process. It commits whatever is queued, and only then releases the callers."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection
 
 from app.db.signals import Signals
-from app.db.store import Store
+from app.db.store import OUTAGES, Store, is_deadlock
 
 
 @dataclass(slots=True)
@@ -19,6 +20,7 @@ class Job:
     arguments: tuple[Any, ...]
     batchable: bool  # `work` takes a list, so that one statement serves many jobs.
     done: asyncio.Future[Any]
+    queued_at: float = field(default_factory=time.monotonic)
     result: Any = None
     error: Exception | None = None
 
@@ -32,6 +34,11 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "writer")
         self._queue: list[Job] = []
         self._draining: asyncio.Task[None] | None = None
+        self._oldest_at = 0.0
+
+    @property
+    def delay(self) -> float:
+        return 0.0 if self._draining is None else time.monotonic() - self._oldest_at
 
     def submit(
         self, work: Callable[..., Any], arguments: tuple[Any, ...], batchable: bool
@@ -39,6 +46,7 @@ class Writer:
         job = Job(work, arguments, batchable, asyncio.get_running_loop().create_future())
         self._queue.append(job)
         if self._draining is None:
+            self._oldest_at = job.queued_at
             self._draining = asyncio.create_task(self._drain())
         return job.done
 
@@ -51,6 +59,7 @@ class Writer:
         loop = asyncio.get_running_loop()
         while self._queue:
             group, self._queue = self._queue, []
+            self._oldest_at = group[0].queued_at
             for topic in await loop.run_in_executor(self._thread, self._commit, group):
                 self._signals.wake(topic)
             for job in group:
@@ -65,17 +74,25 @@ class Writer:
     def _commit(self, group: list[Job]) -> set[str]:
         """Write the group, and return the topics to wake."""
         try:
-            with self._store.write() as connection:
-                try:
-                    with connection.begin_nested():
-                        _run_together(connection, group)
-                except Exception:
-                    _run_apart(connection, group)
-                topics: set[str] = connection.info.pop("topics", set())
+            try:
+                return self._transact(_run_together, group)
+            except Exception as error:
+                if isinstance(error, OUTAGES) or len(group) == 1:
+                    raise
+            return self._transact(_run_apart, group)
         except Exception as error:
+            if is_deadlock(error) and len(group) > 1:  # Alone, each takes its locks in good order.
+                return {topic for job in group for topic in self._commit([job])}
             for job in group:
-                job.error = job.error or error
+                job.error = error
             return set()
+
+    def _transact(self, run: Callable[[Connection, list[Job]], None], group: list[Job]) -> set[str]:
+        for job in group:
+            job.error = None
+        with self._store.write() as connection:
+            run(connection, group)
+            topics: set[str] = connection.info.pop("topics", set())
         return topics
 
 
@@ -97,5 +114,7 @@ def _run_apart(connection: Connection, group: list[Job]) -> None:
         try:
             with connection.begin_nested():
                 _run_together(connection, [job])
+        except OUTAGES:
+            raise  # On a full disk, SQLite may have undone the jobs before this one too.
         except Exception as error:
             job.error = error

@@ -7,11 +7,12 @@ import secrets
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, RowMapping
-from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
 from app.db import tables
 from app.db.database import Database
@@ -20,9 +21,10 @@ from app.services.arms import draw_arm
 from app.services.board import Board
 from app.services.inbox import unclear_words
 from app.services.instruments import TURN_SECONDS
+from app.services.load import Load
 from app.services.records import Utterance
 from app.services.refusals import Conflict, Forbidden, OurFault, Refusal
-from app.services.requests import Answer, Kind, find_request, open_request, wait_for_answer
+from app.services.requests import Answer, Kind, open_request, wait_for_answer
 from app.services.tokens import new_token, token_hash
 from app.services.validation import check_user_acts
 from policy_core.episode import Ending
@@ -50,12 +52,15 @@ class Dialogue:
     domain_id: int
     belief: Belief
     ended: bool = False
-    has_request: bool = False  # Its next turn was put to a teacher by a process that is gone.
+    has_request: bool = False  # Its next turn was put to a teacher by another process.
 
     @classmethod
     def of(cls, row: records.Record, belief: Belief) -> "Dialogue":
         line = row["policy_id"], row["policy_version"], row["domain_id"]
         return cls(row["id"], row["token_hash"], *line, belief)
+
+    def awaits(self, number: int) -> bool:
+        return not self.ended and number == self.belief.turn + 1
 
 
 @dataclass(slots=True)
@@ -67,9 +72,10 @@ class _TurnUnderWay:
 
 
 class Dialogues:
-    def __init__(self, database: Database, board: Board) -> None:
+    def __init__(self, database: Database, board: Board, load: Load) -> None:
         self._database = database
         self._board = board
+        self._load_gauge = load
         self.ratings = 0  # Taken by this process.
         self._recent: OrderedDict[str, Dialogue] = OrderedDict()
         self._under_way: dict[str, _TurnUnderWay] = {}
@@ -85,6 +91,7 @@ class Dialogues:
 
         `also(connection, dialogue_id)` runs in the transaction that stores it, and may refuse.
         """
+        self._load_gauge.check_room()
         board = self._board
         if line_id is not None and line_id not in board.lines:
             await board.refresh()
@@ -179,13 +186,12 @@ class Dialogues:
         began = time.perf_counter()
         try:
             dialogue = await self._get(dialogue_id)
-            if turn.number != dialogue.belief.turn + 1:
+            if not dialogue.awaits(turn.number):
                 dialogue = await self._load(dialogue_id)  # Another process may have moved it on.
-            if dialogue.ended or turn.number != dialogue.belief.turn + 1:
-                return await self._stored_answer(dialogue_id, turn.number)
-            return await self._answer(dialogue, turn, utterance)
-        except (transcripts.Overtaken, IntegrityError):
-            self._recent.pop(dialogue_id, None)
+            while dialogue.awaits(turn.number):
+                with suppress(transcripts.Overtaken):
+                    return await self._answer(dialogue, turn, utterance)
+                dialogue = await self._load(dialogue_id)
             return await self._stored_answer(dialogue_id, turn.number)
         except (Refusal, SQLAlchemyError, OSError):
             raise
@@ -230,9 +236,8 @@ class Dialogues:
         record["ended"] = ending is not None
         record["unclear"] = unclear_words(record["text"], pending.hypotheses)
         reply = records.answer_of(record, pipeline.domain)
-        # Its lesson was stored before there was a turn to learn from.
-        taught = answer.advice is not None
-        await self._database.write_batched(transcripts.add_turns, (record, ending, taught))
+        new = transcripts.NewTurn(record, ending, request is not None, answer.advice is not None)
+        await self._database.write_batched(transcripts.add_turns, new)
         dialogue.belief, dialogue.ended, dialogue.has_request = belief, ending is not None, False
         return reply
 
@@ -267,11 +272,12 @@ class Dialogues:
         return self._recent[dialogue_id]
 
     async def _load(self, dialogue_id: str) -> Dialogue:
-        row, last_turn, has_request = await self._database.read(_resume, dialogue_id)
+        row, last_turn = await self._database.read(_resume, dialogue_id)
         pipeline = await self._board.pipeline(row["domain_id"], row["policy_id"])
         belief = records.belief_after(last_turn, pipeline.domain) if last_turn else pipeline.opening
         dialogue = Dialogue.of(row, belief)
-        dialogue.ended, dialogue.has_request = row["ending"] is not None, has_request
+        dialogue.ended = row["ending"] is not None
+        dialogue.has_request = row["asked_at_turn"] > row["turns"]
         self._remember(dialogue)
         return dialogue
 
@@ -314,8 +320,7 @@ def _with_turns(
     return dialogue, transcripts.get_turns(connection, dialogue_id, after)
 
 
-def _resume(connection: Connection, dialogue_id: str) -> tuple[RowMapping, RowMapping | None, bool]:
+def _resume(connection: Connection, dialogue_id: str) -> tuple[RowMapping, RowMapping | None]:
     dialogue = transcripts.get_dialogue(connection, dialogue_id)
     latest = transcripts.get_turns(connection, dialogue_id, dialogue["turns"] - 1)
-    request = find_request(connection, dialogue_id, dialogue["turns"] + 1)
-    return dialogue, latest[0] if latest else None, request is not None
+    return dialogue, latest[0] if latest else None

@@ -16,4 +16,9 @@ class Timings:
         self.total += seconds
 
 
+class Tally:
+    count = 0
+
+
 TURN_SECONDS = Timings()
+TURNED_AWAY = Tally()

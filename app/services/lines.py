@@ -60,6 +60,7 @@ class Line:
     latest_version: int
     trained_dialogues: int
     test_fit: list[float] | None
+    worker_id: str | None
     worker_seen_at: float | None
     parser_stamp: str
     bundled: bool

@@ -24,9 +24,8 @@ class Passwords:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._one_at_a_time = asyncio.Lock()
-        message = "Too many tries. Wait five minutes, then try again."
-        self._by_name = Throttle(LOGINS_PER_NAME, message)
-        self._by_address = Throttle(LOGINS_PER_ADDRESS, message)
+        self._by_name = Throttle(database, LOGINS_PER_NAME)
+        self._by_address = Throttle(database, LOGINS_PER_ADDRESS)
 
     async def log_in(self, name: str, password: str, address: str) -> str:
         staff_id = await self._check(name, password, address)
@@ -39,7 +38,7 @@ class Passwords:
         name = invitation["name"] or checked_name(name, "name")
         password_hash = await self._hash_new(password)
         session = await self._database.write(accounts.accept_invitation, token, name, password_hash)
-        self._by_name.forgive(accounts.fold(name))
+        await self._by_name.forgive(accounts.fold(name))
         return session
 
     async def change(self, member: Member, old: str, new: str, address: str) -> str:
@@ -49,10 +48,10 @@ class Passwords:
         return await self._database.write(accounts.set_password, member.id, password_hash)
 
     async def _check(self, name: str, password: str, address: str) -> int | None:
-        self._by_address.count(address)
+        await self._by_address.count(address)
         if not name.isprintable() or len(name) > 2 * LONGEST_NAME:
             return None
-        self._by_name.count(accounts.fold(name))
+        await self._by_name.count(accounts.fold(name))
         member = await self._database.read(accounts.find_by_name, name)
         if member is None:
             await self._hash(password)  # As slow as a real check, so that names can't be probed.
@@ -62,7 +61,7 @@ class Passwords:
                 await asyncio.to_thread(_HASHER.verify, member["password_hash"], password)
         except (VerificationError, InvalidHashError):
             return None
-        self._by_name.forgive(accounts.fold(name))
+        await self._by_name.forgive(accounts.fold(name))
         return int(member["id"])
 
     async def _hash_new(self, password: str) -> str:

@@ -6,9 +6,10 @@ class Refusal(Exception):
 
     status = 400
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.retry_after = retry_after  # In seconds.
 
 
 class Unidentified(Refusal):

@@ -80,7 +80,21 @@ _ROOM = (
         .label("promised"),
     )
     .join_from(dialogues, policies)
-    .where(dialogues.c.id == bindparam("dialogue"), dialogues.c.ended_at.is_(None))
+    .where(dialogues.c.id == bindparam("dialogue"))
+)
+_AT_THIS_TURN = (
+    select(dialogues.c.asked_at_turn)
+    .where(
+        dialogues.c.id == bindparam("dialogue"),
+        dialogues.c.turns == bindparam("turn") - 1,
+        dialogues.c.ended_at.is_(None),
+    )
+    .with_for_update(key_share=True)
+)
+_NOTE_ASKED = (
+    update(dialogues)
+    .where(dialogues.c.id == bindparam("dialogue"))
+    .values(asked_at_turn=bindparam("turn"))
 )
 _SEATS = (
     select(seats, exists().where(IS_OPEN, requests.c.seat_id == seats.c.id).label("busy"))
@@ -101,11 +115,6 @@ _STATE = (
 )
 
 
-def find_request(connection: Connection, dialogue_id: str, turn: int) -> RowMapping | None:
-    found = connection.execute(_FOR_TURN, {"dialogue": dialogue_id, "turn": turn})
-    return found.mappings().first()
-
-
 def open_request(
     connection: Connection, decided: dict[str, Any], longest_wait: float | None = None
 ) -> RowMapping | None:
@@ -115,12 +124,14 @@ def open_request(
     answered it before the process that was waiting died.
     """
     dialogue_id = decided["dialogue_id"]
-    if earlier := find_request(connection, dialogue_id, decided["turn"]):
-        return earlier
-    now = time.time()
-    room = connection.execute(_ROOM, {"now": now, "dialogue": dialogue_id}).first()
-    if room is None:
+    this_turn = {"dialogue": dialogue_id, "turn": decided["turn"]}
+    asked_at_turn = connection.scalar(_AT_THIS_TURN, this_turn)
+    if asked_at_turn is None:
         return None
+    if asked_at_turn == decided["turn"]:
+        return connection.execute(_FOR_TURN, this_turn).mappings().one()
+    now = time.time()
+    room = connection.execute(_ROOM, {"now": now, "dialogue": dialogue_id}).one()
     live = connection.execute(_SEATS, {"now": now}).all()
     on_duty = [seat for seat in live if seat.on_duty and seat.holding is None]
     seat_id = next((seat.id for seat in live if seat.holding == dialogue_id), None)
@@ -144,6 +155,7 @@ def open_request(
         "seat_id": seat_id,
         "claimed_at": now if seat_id else None,
     }
+    connection.execute(_NOTE_ASKED, this_turn)
     notify(connection, seat_topic(seat_id))
     return connection.execute(_ADD, request).mappings().one()
 

@@ -18,8 +18,9 @@ from app.services.board import Board
 from app.services.channels.recogniser import Recogniser
 from app.services.dialogues import Dialogues
 from app.services.lines import BOARD
+from app.services.load import Load
 from app.services.passwords import Passwords
-from app.services.throttle import NEW_DIALOGUES, Throttle
+from app.services.throttle import CLIPS, NEW_DIALOGUES, Throttle, clear_expired
 from app.settings import Settings
 
 LOOK_SECONDS = 0.2
@@ -35,13 +36,13 @@ class Runtime:
         self.settings = settings
         self.database = Database(store)
         self.board = Board(self.database)
-        self.dialogues = Dialogues(self.database, self.board)
+        self.load = Load(self.database)
+        self.dialogues = Dialogues(self.database, self.board, self.load)
         self.children = Children(settings)
         self.recogniser = Recogniser(settings)
         self.passwords = Passwords(self.database)
-        self.new_dialogues = Throttle(
-            NEW_DIALOGUES, "Too many new dialogues from your address. Try again in a minute."
-        )
+        self.new_dialogues = Throttle(self.database, NEW_DIALOGUES, settings.rate_limit)
+        self.clips = Throttle(self.database, CLIPS, settings.rate_limit)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -49,6 +50,7 @@ class Runtime:
         chores = [
             asyncio.create_task(self._follow_board()),
             asyncio.create_task(self._tidy()),
+            asyncio.create_task(self.load.watch()),
             asyncio.create_task(self.recogniser.run()),
             asyncio.create_task(self._guard()),
             asyncio.create_task(self._expire()),
@@ -115,3 +117,4 @@ def _close_stale(connection: Connection, patience: float) -> None:
     transcripts.end_idle(connection, now - patience)
     requests.expire(connection, tables.requests.c.deadline < now)
     seats.clear_lapsed(connection)
+    clear_expired(connection)

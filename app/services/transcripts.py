@@ -1,7 +1,7 @@
 """Reads and writes of dialogues and their turns."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -22,7 +22,14 @@ from policy_core.episode import Ending
 
 
 class Overtaken(Exception):
-    """The dialogue moved on, or ended, after we last read it."""
+    """The dialogue moved on, ended or was put to a teacher after we last read it."""
+
+
+class NewTurn(NamedTuple):
+    record: dict[str, Any]
+    ending: Ending | None = None
+    asked: bool = False  # It was put to a teacher.
+    taught: bool = False
 
 
 SUCCESS = func.coalesce(dialogues.c.verdict, dialogues.c.rating)  # Null if nobody has said.
@@ -34,6 +41,7 @@ _ADVANCE = (
     .where(
         dialogues.c.id == bindparam("dialogue"),
         dialogues.c.turns == bindparam("before"),
+        dialogues.c.asked_at_turn <= bindparam("last_asked"),
         dialogues.c.ended_at.is_(None),
     )
     .values(
@@ -61,28 +69,26 @@ def add_dialogues(connection: Connection, records: list[dict[str, Any]]) -> None
     connection.execute(_ADD_DIALOGUES, records)
 
 
-def add_turns(
-    connection: Connection, items: list[tuple[dict[str, Any], Ending | None, bool]]
-) -> None:
-    """Each is a turn, the ending that it brings, and whether a teacher advised on it."""
+def add_turns(connection: Connection, new: list[NewTurn]) -> None:
     now = time.time()
     steps = [
         {
-            "dialogue": turn["dialogue_id"],
-            "before": turn["turn"] - 1,
+            "dialogue": record["dialogue_id"],
+            "before": record["turn"] - 1,
+            "last_asked": record["turn"] if asked else record["turn"] - 1,
             "now": now,
             "why": ending and ending.value,
             "end": now if ending else None,
         }
-        for turn, ending, _ in items
+        for record, ending, asked, _ in new
     ]
     if connection.execute(_ADVANCE, steps).rowcount != len(steps):
         raise Overtaken
-    connection.execute(_ADD_TURNS, [turn for turn, _, _ in items])
+    connection.execute(_ADD_TURNS, [turn.record for turn in new])
     to_learn = [
-        {"dialogue_id": turn["dialogue_id"], "policy_id": turn["policy_id"]}
-        for turn, ending, taught in items
-        if ending or taught
+        {"dialogue_id": record["dialogue_id"], "policy_id": record["policy_id"]}
+        for record, ending, _, taught in new
+        if ending or taught  # A lesson is stored before there is a turn to learn from.
     ]
     if to_learn:
         connection.execute(_QUEUE, to_learn)

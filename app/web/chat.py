@@ -49,8 +49,8 @@ class Opening(frames.Body):
 @router.post("/api/dialogues")
 async def start_dialogue(request: Request, body: Opening | None = None) -> JSONResponse:
     runtime = runtime_of(request)
-    if runtime.settings.rate_limit:
-        runtime.new_dialogues.count(address_of(request))
+    runtime.load.check_room()  # Before counting, which needs the store.
+    await runtime.new_dialogues.count(address_of(request))
     participant = id_for_token(body.participant) if body and body.participant else None
     return JSONResponse(
         await runtime.dialogues.start(runtime.settings.simulated_users, participant)

@@ -9,24 +9,15 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from pydantic import ValidationError
-from sqlalchemy.exc import OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
+from app.db.store import OUTAGES
 from app.services.refusals import Invalid, Refusal, Unavailable, Unidentified
 from app.web.pages import own_path, redirect, render
 
 log = logging.getLogger(__name__)
 
-EXPECTED = (
-    Refusal,
-    ValidationError,
-    RequestValidationError,
-    HTTPException,
-    OperationalError,
-    PoolTimeout,
-    TimeoutError,
-)
+EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, *OUTAGES)
 
 
 def as_refusal(error: Exception) -> Refusal:
@@ -72,6 +63,8 @@ async def _respond(request: Request, error: Exception) -> Response:
         headers = dict(getattr(error, "headers", None) or {})
         if isinstance(refusal, Unidentified):
             headers["WWW-Authenticate"] = "Bearer"
+        if refusal.retry_after:
+            headers["Retry-After"] = str(refusal.retry_after)
         return JSONResponse(error_body(refusal), refusal.status, headers)
     if isinstance(refusal, Unidentified):
         return redirect(

@@ -39,8 +39,7 @@ async def transcribe(request: Request, services: Services) -> dict[str, Any]:
     recogniser, board = services.recogniser, services.board
     if recogniser.problem:
         raise Unavailable("no_speech_server", recogniser.problem)
-    if services.settings.rate_limit:
-        recogniser.throttle.count(address_of(request))
+    await services.clips.count(address_of(request))
     domain = (await board.main_pipeline()).domain
     try:
         heard = await recogniser.transcribe(request.body, hints(domain))

@@ -94,7 +94,7 @@ async def work_page(request: Request, services: Services, key: str) -> HTMLRespo
 
 @router.post("/api/studies/{key}/arrivals")
 async def arrive(request: Request, services: Services, key: str, body: Arrival) -> Json:
-    _throttle(request, services)
+    await services.new_dialogues.count(address_of(request))
     study = await services.database.read(get_study, key)
     try:
         who = await _identify(services, study, parse_qsl(body.query.removeprefix("?")))
@@ -125,8 +125,3 @@ async def start_attempt(services: Services, token: Pass, body: Attempt) -> Json:
 async def give_answers(services: Services, token: Pass, body: Answers) -> Json:
     domain = await visits.current_domain(services)
     return await services.database.write(visits.give_answers, token, domain, body.answers)
-
-
-def _throttle(request: Request, services: Runtime) -> None:
-    if services.settings.rate_limit:
-        services.new_dialogues.count(address_of(request))

@@ -116,6 +116,7 @@ def footing(line: Line) -> tuple[object, ...]:
     """What a trainer was built on. If any of it changes, the trainer must be built again."""
     return (
         line.epoch,
+        line.worker_id,
         line.domain_id,
         line.scheme,
         line.frozen,
@@ -196,9 +197,3 @@ def refit_test_curve(store: Store, line_id: int) -> None:
         fit = list(fit_learning_curve(tests))
         with store.write() as connection:
             connection.execute(update(policies).filter_by(id=line_id).values(test_fit=fit))
-
-
-def report_alive(connection: Connection) -> None:
-    for line_id in connection.scalars(select(policies.c.id).order_by(policies.c.id)).all():
-        seen = update(policies).filter_by(id=line_id, active=True)
-        connection.execute(seen.values(worker_seen_at=time.time()))

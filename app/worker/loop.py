@@ -4,17 +4,15 @@ import logging
 import time
 from threading import Event
 
-from sqlalchemy.exc import OperationalError
-
-from app.db.store import Store
+from app.db.store import OUTAGES, Store
 from app.services.lines import Line, active_lines
 from app.worker import ledger
+from app.worker.lease import Lease
 from app.worker.refitting import refit_if_corrected
 from app.worker.trainer import Trainer
 
 LOOK_SECONDS = 0.1
 REST_SECONDS = 0.5  # Between versions, so that dialogues that end together are learned together.
-HEARTBEAT_SECONDS = 5.0
 FIT_SECONDS = 10.0
 RETRY_SECONDS = 2.0
 
@@ -26,31 +24,29 @@ class Worker:
         self._store = store
         self._environment = environment
         self._trainers: dict[int, Trainer] = {}
-        self._reported_at = 0.0
+        self._lease = Lease(store)
         self._fitted_at = 0.0
         self._unfitted: set[int] = set()
 
     def run(self, stop: Event) -> None:
-        while not stop.is_set():
-            stop.wait(self.step())
+        with self._lease.kept():
+            while not stop.is_set():
+                stop.wait(self.step())
 
     def step(self) -> float:
         """Give each arm a turn, and return how long to rest."""
         try:
             with self._store.read() as connection:
                 lines = active_lines(connection)
-            return self._work_on(lines) if lines else LOOK_SECONDS
-        except (OperationalError, TimeoutError) as error:
+            return self._work_on(self._lease.mine(lines))
+        except OUTAGES as error:
             log.warning("The store is not answering: %s", getattr(error, "orig", error))
         self._trainers.clear()
         return RETRY_SECONDS
 
     def _work_on(self, lines: list[Line]) -> float:
-        if time.monotonic() - self._reported_at > HEARTBEAT_SECONDS:
-            self._reported_at = time.monotonic()
-            with self._store.write() as connection:
-                ledger.report_alive(connection)
-        refit_if_corrected(self._store, lines[0])
+        if lines and lines[0].main:
+            refit_if_corrected(self._store, lines[0])
         learning = {line.id: line for line in lines if not line.frozen}
         self._trainers = {id: kept for id, kept in self._trainers.items() if id in learning}
         published = {line.id for line in learning.values() if self._train(line)}

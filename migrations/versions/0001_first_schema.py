@@ -33,6 +33,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "rate_counts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("hits", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_rate_counts")),
+    )
+    op.create_table(
         "site",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("epoch", sa.Text(), nullable=False),
@@ -134,6 +141,7 @@ def upgrade() -> None:
         sa.Column("latest_version", sa.Integer(), server_default="0", nullable=False),
         sa.Column("trained_dialogues", sa.Integer(), server_default="0", nullable=False),
         sa.Column("test_fit", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("worker_id", sa.Text(), nullable=True),
         sa.Column("worker_seen_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.CheckConstraint("budget_used <= budget", name=op.f("ck_policies_within_budget")),
@@ -228,6 +236,7 @@ def upgrade() -> None:
         sa.Column("simulated", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("welcome", sa.Text(), nullable=False),
         sa.Column("turns", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("asked_at_turn", sa.Integer(), server_default="0", nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("active_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),

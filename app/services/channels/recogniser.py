@@ -10,10 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from app.services.refusals import Invalid, TooLarge, TooMany, Unavailable
-from app.services.throttle import Throttle
 from app.settings import Settings
 
-CLIPS = "60/minute"  # Per address.
 MOST_WAITING = 8
 UPLOAD_SECONDS = 30.0
 CLIP_SECONDS = 90.0
@@ -30,7 +28,6 @@ class Recogniser:
         self._process: Process | None = None
         self._turn = asyncio.Lock()
         self._waiting = 0
-        self.throttle = Throttle(CLIPS, "Too many recordings from your address. Wait a minute.")
         # Why it can't transcribe now, in words for a user.
         self.problem: str | None = (
             "Speech is still starting up." if self._model else "This server does not transcribe."

@@ -85,8 +85,7 @@ async def _answer(runtime: Runtime, secret: str, text: str) -> list[Message]:
     if text in RATINGS and (dialogue is None or over or not dialogue["turns"]):
         return [{"text": "That question was about an earlier chat, which is closed now."}]
     if dialogue is None or over or text in RESTARTS:
-        if runtime.settings.rate_limit:
-            runtime.new_dialogues.count(session)
+        await runtime.new_dialogues.count(session)
         old = None if dialogue is None else dialogue["id"]
         if not over:
             await database.write(end_dialogues, dialogues.c.id == old, Ending.USER_LEFT)
