@@ -15,7 +15,15 @@ from policy_core.domain.english import default_slot
 from policy_core.domain.model import Domain
 from policy_core.domain.numbers import bands, bounds
 from policy_core.domain.slots import NO, YES, Slot, SlotKind
-from policy_core.domain.tables import Table, decode, read_bytes, read_table
+from policy_core.domain.tables import (
+    DEEPEST,
+    Table,
+    check_depth,
+    decode,
+    read_bytes,
+    read_table,
+    too_deep,
+)
 from policy_core.domain.text import plural, spelling_key
 from policy_core.errors import InputError
 
@@ -27,6 +35,10 @@ MOST_SEARCH_SLOTS = 24
 MOST_VALUES = 5000
 REPLIES = ("welcome", "help", "anything_else", "goodbye")
 FORMULA_START = re.compile(r"'*[=+\-@]")
+
+# tomllib's memory grows with the square of the parts in a dotted key.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^[ \t\[]*+|[{{,])(?:{_KEY_PART}\.){{{DEEPEST}}}", re.MULTILINE)
 
 _TOP = {"format": int, "title": str, "thing": str, "things": str, "thing_aliases": list}
 _TOP |= dict.fromkeys(["search", "info", "names", "replies"], dict)
@@ -95,10 +107,15 @@ def _read_description(path: Path) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"{path}: no such file; `companion domain import` makes a domain folder")
     text = decode(path, read_bytes(path))
+    if _DEEP_KEY.search(text):
+        raise too_deep(path)
     try:
         described = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise too_deep(path) from error
+    except ValueError as error:
         raise InputError(f"{path}: {error}{_toml_hint(text, str(error))}") from error
+    check_depth(path, described)
     version = described.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{path}: format {version} needs a later release of Companion")

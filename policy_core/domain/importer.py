@@ -19,7 +19,6 @@ from policy_core.domain.folder import (
     DOMAIN_FILE,
     MOST_SEARCH_SLOTS,
     TABLE_FILE,
-    load_domain,
     search_values,
 )
 from policy_core.domain.model import Domain
@@ -27,7 +26,7 @@ from policy_core.domain.numbers import MOST_EXACT_VALUES
 from policy_core.domain.ontology import Ontology, read_ontology
 from policy_core.domain.saving import save_domain
 from policy_core.domain.slots import Slot, SlotKind
-from policy_core.domain.tables import Table, read_table
+from policy_core.domain.tables import Table, read_table, tidy
 from policy_core.domain.text import plural, spelling_key
 from policy_core.errors import InputError
 
@@ -109,10 +108,11 @@ def import_table(
             served = {spelling_key(value) for value in column.counts()}
             unserved[column.name] = [v for v in known if spelling_key(v) not in served]
     _rename(columns, naming)
-    thing = choices.thing or (ontology and ontology.thing) or _guess_thing(table, naming)
-    save_domain(
+    thing = tidy(choices.thing or (ontology and ontology.thing) or "")
+    thing = thing or _guess_thing(table, naming)
+    domain = save_domain(
         out,
-        choices.title or plural(thing).capitalize(),
+        tidy(choices.title or "") or plural(thing).capitalize(),
         thing,
         [_slot(c, search_values(c, unserved.get(c.name, ()), table.path)) for c in search],
         [_slot(c, ()) for c in info],
@@ -120,7 +120,7 @@ def import_table(
         [naming, *(column for column in columns if column is not naming)],
     )
     unused = [c.header for c in columns if c not in (naming, *search, *info)]
-    return Imported(load_domain(out), naming.header, unused, table.notes)
+    return Imported(domain, naming.header, unused, table.notes)
 
 
 def _drop_footer(table: Table) -> None:

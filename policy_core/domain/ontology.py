@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from policy_core.acts import NAME
-from policy_core.domain.tables import decode, parse_json, read_bytes
+from policy_core.domain.tables import decode, parse_json, read_bytes, tidy
 from policy_core.errors import InputError
 
 
@@ -24,7 +24,7 @@ def read_ontology(path: Path) -> Ontology:
     def strings(place: str, found: object) -> list[str]:
         if not isinstance(found, list) or not all(isinstance(entry, str) for entry in found):
             raise InputError(f"{path}, {place}: expected a list of strings")
-        return [" ".join(entry.split()) for entry in found if entry.strip()]
+        return list(filter(None, map(tidy, found)))
 
     informable = described["informable"]
     # PyDial lists a few slots as informable that its systems never search by.
@@ -32,7 +32,7 @@ def read_ontology(path: Path) -> Ontology:
     thing = described.get("type")
     return Ontology(
         path,
-        thing if isinstance(thing, str) else None,
+        tidy(thing) if isinstance(thing, str) else None,
         {s: strings(f"informable.{s}", informable.get(s, [])) for s in asked if s != NAME},
         strings("requestable", described.get("requestable", [])),
     )

@@ -6,11 +6,13 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tomlkit import key, string
 
 from policy_core.domain.columns import Column
-from policy_core.domain.folder import DOMAIN_FILE, FORMAT, FORMULA_START, TABLE_FILE
+from policy_core.domain.folder import DOMAIN_FILE, FORMAT, FORMULA_START, TABLE_FILE, load_domain
+from policy_core.domain.model import Domain
 from policy_core.domain.slots import Slot, SlotKind
 from policy_core.domain.text import plural
 from policy_core.errors import InputError
@@ -30,7 +32,8 @@ def save_domain(
     info: Sequence[Slot],
     other_values: Mapping[str, Sequence[str]],
     columns: Sequence[Column],
-) -> None:
+) -> Domain:
+    """Writes nothing unless it can be read back, and returns what was read."""
     lines = [_PREAMBLE, f"format = {FORMAT}"]
     lines += map(_entry, ("title", "thing", "things"), (title, thing, plural(thing)))
     for slot in search:
@@ -42,8 +45,21 @@ def save_domain(
     writer.writerow(column.name for column in columns)
     writer.writerows(zip(*(map(_as_text, column.cells) for column in columns), strict=True))
     # The mark at the start tells spreadsheets that the table is UTF-8.
-    write_file(folder / TABLE_FILE, table.getvalue().encode("utf-8-sig"))
-    write_file(folder / DOMAIN_FILE, "\n".join([*lines, ""]).encode())
+    files = {
+        TABLE_FILE: table.getvalue().encode("utf-8-sig"),
+        DOMAIN_FILE: "\n".join([*lines, ""]).encode(),
+    }
+    with TemporaryDirectory(prefix="companion-") as trial:
+        for name, data in files.items():
+            write_file(Path(trial, name), data)
+        try:
+            domain = load_domain(Path(trial))
+        except InputError as fault:
+            cause = str(fault).replace(f"{trial}/", "")
+            raise InputError(f"the table does not make a sound domain: {cause}") from fault
+    for name, data in files.items():
+        write_file(folder / name, data)
+    return domain
 
 
 def write_file(path: Path, data: bytes) -> None:

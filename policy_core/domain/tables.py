@@ -4,27 +4,35 @@ import csv
 import datetime
 import io
 import json
+import os
+import pickle
 import re
-import sqlite3
+import subprocess
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from policy_core.domain.numbers import CURRENCY_SIGNS, NUMBER, write_number
+from policy_core.domain.numbers import write_number
 from policy_core.errors import InputError
 
 MOST_BYTES = 200_000_000
 MOST_ROWS = 500_000
 MOST_COLUMNS = 200
+MOST_CELLS = 20_000_000
 LONGEST_CELL = 10_000
+LONGEST_HEADER = 1000
+DEEPEST = 50  # Levels of JSON or TOML.
+MOST_MEMORY = 2 * 2**30  # For reading a workbook or a database.
 ROWS_SEARCHED_FOR_HEADER = 30
 
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+SQLITE_START, ZIP_START, XLS_START = b"SQLite format 3\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+_STRAY_CELLS = "if the table is smaller than that, delete any stray cell far from it"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _INVISIBLE = re.compile(
     "\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
@@ -55,51 +63,99 @@ class Table:
 
 def read_table(path: Path, sheet: str | None = None, header_row: int | None = None) -> Table:
     data = read_bytes(path)
-    if data.startswith(b"SQLite format 3\0"):
-        return _read_sqlite(path, sheet)
-    if data.startswith(_WORKBOOK_STARTS):
-        return _read_workbook(path, data, sheet, header_row)
+    if data.startswith((SQLITE_START, ZIP_START, XLS_START)):
+        return _read_binary(path, sheet, header_row)
     text = decode(path, data)
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\s*\[?\s*\{", text):
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\s*+\[?\s*\{", text):
         return _read_json(path, text, sheet)
-    declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)
+    declared = re.match(r'"?sep=([^"\r\n])"?(?=[\r\n])', text)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else max(",;\t|", key=lambda s: _regularity(text, s))
-    table = _under_header(path, _csv_rows(path, text, separator), "line", header_row)
+    table = under_header(path, _csv_rows(path, text, separator), "line", header_row)
     table.separator = separator
     return table
 
 
+def _read_binary(path: Path, sheet: str | None, header_row: int | None) -> Table:
+    reader = subprocess.run(
+        [sys.executable, "-P", "-m", "policy_core.domain.binary_tables"],
+        input=pickle.dumps((path, sheet, header_row)),
+        capture_output=True,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # Each thread would count against its cap.
+    )
+    if re.search(b"MemoryError|memory allocation of|capacity overflow", reader.stderr):
+        raise InputError(
+            f"{path}: reading it takes over the limit of {MOST_MEMORY // 2**30} GiB of memory;"
+            f" {_STRAY_CELLS}"
+        )
+    if reader.returncode:
+        raise InputError(f"{path}: the file is damaged; save it again, or as CSV")
+    result: Table | InputError = pickle.loads(reader.stdout)
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def too_many_cells(path: Path) -> InputError:
+    return InputError(
+        f"{path}: the table is over the limit of {MOST_CELLS:,} cells; {_STRAY_CELLS}"
+    )
+
+
 def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: the file is over the limit of {MOST_BYTES // 10**6} MB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            # A pipe or a device tells no size.
+            size = os.fstat(file.fileno()).st_size or MOST_BYTES
+            data = file.read(size + 1) if size <= MOST_BYTES else None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if data is None or len(data) > MOST_BYTES:
+        raise InputError(f"{path}: the file is over the limit of {MOST_BYTES // 10**6} MB")
+    return data
 
 
 def decode(path: Path, data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if found is None or "\0" in (text := str(found)):
-        raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252")
+    fault = "this is not text in UTF-8, UTF-16 or Windows-1252"
+    if found is None:
+        raise InputError(f"{path}: {fault}")
+    text = str(found)
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise InputError(f"{path}: line {line} holds a NUL character, so {fault}")
     return text.removeprefix("\ufeff")
 
 
 def parse_json(path: Path, text: str) -> Any:
     """Numbers stay as they were written."""
     try:
-        return json.loads(text, parse_int=str, parse_float=_Number, parse_constant=lambda _: None)
+        parsed = json.loads(text, parse_int=str, parse_float=_Number, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path}, {place}: broken JSON: {error.msg}") from error
     except RecursionError as error:
-        raise InputError(f"{path}: the JSON is nested too deeply") from error
+        raise too_deep(path) from error
+    check_depth(path, parsed)
+    return parsed
 
 
-def _tidy(cell: str) -> str:
+def check_depth(path: Path, parsed: object) -> None:
+    level: list[Any] = [parsed] if type(parsed) in (dict, list) else []
+    for _ in range(DEEPEST):
+        parents = (p.values() if isinstance(p, dict) else p for p in level)
+        level = [part for parent in parents for part in parent if type(part) in (dict, list)]
+    if level:
+        raise too_deep(path)
+
+
+def too_deep(path: Path) -> InputError:
+    return InputError(f"{path}: it is nested too deeply; the limit is {DEEPEST} levels")
+
+
+def tidy(cell: str) -> str:
     if not (cell.isascii() and cell.isprintable()):
         cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
         cell = cell.encode(errors="replace").decode()  # JSON can hold a lone surrogate.
@@ -108,11 +164,8 @@ def _tidy(cell: str) -> str:
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
-def _under_header(path: Path, numbered: Numbered, counted_in: str, header_row: int | None) -> Table:
-    tidied = ((number, [_tidy(cell) for cell in cells]) for number, cells in numbered)
-    filled = list(islice(((n, cells) for n, cells in tidied if any(cells)), MOST_ROWS + 2))
-    if len(filled) > MOST_ROWS + 1:
-        raise InputError(f"{path}: the table is over the limit of {MOST_ROWS:,} rows")
+def under_header(path: Path, numbered: Numbered, counted_in: str, header_row: int | None) -> Table:
+    filled = _filled_rows(path, numbered)
     if header_row is not None:
         filled = [(number, cells) for number, cells in filled if number >= header_row]
     if not filled:
@@ -126,6 +179,11 @@ def _under_header(path: Path, numbered: Numbered, counted_in: str, header_row: i
             f"{path}, {counted_in} {header_number}: there are no rows under the header"
         )
     width = len(headers)
+    if width * len(body) > MOST_CELLS:  # Short rows are about to be filled out.
+        raise too_many_cells(path)
+    if max(map(len, headers)) > LONGEST_HEADER:
+        place = f"{path}, {counted_in} {header_number}"
+        raise InputError(f"{place}: a header is over {LONGEST_HEADER:,} characters")
     for number, cells in body:
         if any(cells[width:]):
             raise InputError(
@@ -149,6 +207,22 @@ def _under_header(path: Path, numbered: Numbered, counted_in: str, header_row: i
     return table
 
 
+def _filled_rows(path: Path, numbered: Numbered) -> list[tuple[int, list[str]]]:
+    filled, cell_count, characters = list[tuple[int, list[str]]](), 0, 0
+    for number, cells in numbered:
+        cell_count += len(cells)
+        characters += sum(map(len, cells))  # A workbook holds a repeated text only once.
+        if cell_count > MOST_CELLS:
+            raise too_many_cells(path)
+        if characters > MOST_BYTES:
+            raise InputError(f"{path}: its text is over the limit of {MOST_BYTES // 10**6} MB")
+        if any(cells) and any(tidied := [tidy(cell) for cell in cells]):
+            filled.append((number, tidied))
+        if len(filled) > MOST_ROWS + 1:
+            raise InputError(f"{path}: the table is over the limit of {MOST_ROWS:,} rows")
+    return filled
+
+
 def _find_header(rows: list[list[str]]) -> int:
     """The first row that is about as full as a usual row. Titles above it are shorter."""
     counts = [sum(map(bool, cells)) for cells in rows[:ROWS_SEARCHED_FOR_HEADER]]
@@ -168,9 +242,10 @@ def _csv_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}, line {start}: a quoted cell is not closed properly ({error})"
-        ) from error
+        fault = f"a quoted cell is not closed properly ({error})"
+        if "field limit" in str(error):
+            fault = f"a cell is over {LONGEST_CELL:,} characters, or its quotes are not closed"
+        raise InputError(f"{path}, line {start}: {fault}") from error
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
@@ -181,7 +256,7 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     match cell:
         case None | bytes():
             return ""
@@ -194,13 +269,13 @@ def _cell_text(cell: object) -> str:
         case datetime.time():
             return cell.isoformat("minutes")
         case list():
-            return "; ".join(map(_cell_text, cell))
+            return "; ".join(map(cell_text, cell))
         case dict():
-            return ", ".join(f"{key} {_cell_text(part)}" for key, part in cell.items())
+            return ", ".join(f"{key} {cell_text(part)}" for key, part in cell.items())
     return cell if isinstance(cell, str) else str(cell)
 
 
-def _choose(path: Path, sizes: dict[str, int], wanted: str | None) -> tuple[str, list[str]]:
+def choose_sheet(path: Path, sizes: dict[str, int], wanted: str | None) -> tuple[str, list[str]]:
     """The table that was asked for, or the largest, with a note if there was a choice."""
     if not sizes:
         raise InputError(f"{path}: there is no table in the file")
@@ -211,83 +286,10 @@ def _choose(path: Path, sizes: dict[str, int], wanted: str | None) -> tuple[str,
     return name, [f"Read {name!r}, the largest of: {', '.join(sizes)}."] * chosen
 
 
-def _typed(table: Table, rows: list[list[str]], name: str, notes: list[str]) -> Table:
+def typed(table: Table, rows: list[list[str]], name: str, notes: list[str]) -> Table:
     table.stored_numbers = {cell for row in rows for cell in row if isinstance(cell, _Number)}
     table.name, table.notes = name, notes + table.notes
     return table
-
-
-def _read_sqlite(path: Path, wanted: str | None) -> Table:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            listing = (
-                "SELECT name FROM sqlite_master WHERE type='table' AND name NOT GLOB 'sqlite_*'"
-            )
-            quoted = {n: '"' + n.replace('"', '""') + '"' for (n,) in database.execute(listing)}
-            sizes = {
-                name: database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
-                for name, table in quoted.items()
-            }
-            name, notes = _choose(path, sizes, wanted)
-            cursor = database.execute(f"SELECT * FROM {quoted[name]} LIMIT {MOST_ROWS + 1}")
-            rows = [[column[0] for column in cursor.description]]
-            rows += ([_cell_text(cell) for cell in row] for row in cursor)
-    except sqlite3.Error as error:
-        raise InputError(f"{path}: the database cannot be read: {error}") from error
-    return _typed(_under_header(path, enumerate(rows), "row", 0), rows, name, notes)
-
-
-def _read_workbook(path: Path, data: bytes, wanted: str | None, header_row: int | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    merges = b"opendocument" not in data[:200]
-    try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=merges)
-                for name in book.sheet_names
-            }
-            sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
-            name, notes = _choose(path, sizes, wanted)
-            cells = sheets[name].to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(f"{path}: the workbook cannot be read: {error}") from error
-    rows = [[_cell_text(cell) for cell in row] for row in cells]
-    for (top, column), (bottom, _) in sheets[name].merged_cell_ranges if merges else ():
-        for row in rows[top + 1 : bottom + 1]:  # A cell merged downwards holds for each row.
-            row[column : column + 1] = rows[top][column : column + 1]
-    _show_formats(rows, _number_formats(data, name))
-    return _typed(_under_header(path, enumerate(rows, 1), "row", header_row), rows, name, notes)
-
-
-def _show_formats(rows: list[list[str]], formats: dict[int, dict[str, int]]) -> None:
-    """Put into the cells what only their format holds: leading zeros, or a currency."""
-    for column, first_rows in formats.items():
-        zeros = [form.count("0") for form in first_rows if re.fullmatch(r'00[0 \\"-]*', form)]
-        # In "[$€-407]" and "[$-409]", the dollar is only syntax.
-        signs = {s: f for f in first_rows for s in CURRENCY_SIGNS if s in f.replace("[$", "")}
-        for place, row in enumerate(rows):
-            cell = row[column] if column < len(row) else ""
-            if zeros and cell.isdigit():
-                row[column] = cell.zfill(zeros[-1])
-            elif len(signs) == 1 and NUMBER.fullmatch(cell):
-                [(sign, form)] = signs.items()
-                if place >= first_rows[form]:
-                    row[column] = type(cell)(sign + cell)
-
-
-def _number_formats(data: bytes, sheet: str) -> dict[int, dict[str, int]]:
-    """For each column, the formats near its top, with the first row that has each."""
-    if b"xl/workbook.xml" not in data:
-        return {}
-    from openpyxl import load_workbook
-
-    with closing(load_workbook(io.BytesIO(data), read_only=True)) as book:
-        formats: dict[int, dict[str, int]] = {}
-        for place, row in enumerate(book[sheet].iter_rows(max_row=ROWS_SEARCHED_FOR_HEADER * 2)):
-            for column, cell in enumerate(row):
-                formats.setdefault(column, {}).setdefault(cell.number_format or "", place)
-        return formats
 
 
 def _read_json(path: Path, text: str, wanted: str | None) -> Table:
@@ -300,7 +302,7 @@ def _read_json(path: Path, text: str, wanted: str | None) -> Table:
         if records and all(isinstance(part, dict) for part in records.values()):
             records = [{"name": key} | part for key, part in records.items()]
         else:
-            name, notes = _choose(path, lists, wanted)
+            name, notes = choose_sheet(path, lists, wanted)
             records = records[name]
     if not isinstance(records, list):
         raise InputError(f"{path}: expected a list of objects, one for each row")
@@ -310,8 +312,7 @@ def _read_json(path: Path, text: str, wanted: str | None) -> Table:
     headers = list(dict.fromkeys(key for record in records for key in record))
     if len(headers) > MOST_COLUMNS:
         raise InputError(f"{path}: the table is over the limit of {MOST_COLUMNS} columns")
-    try:
-        rows = [headers, *([_cell_text(record.get(key)) for key in headers] for record in records)]
-    except RecursionError as error:
-        raise InputError(f"{path}: the JSON is nested too deeply") from error
-    return _typed(_under_header(path, enumerate(rows), "record", 0), rows, name, notes)
+    if len(headers) * len(records) > MOST_CELLS:
+        raise too_many_cells(path)
+    rows = [headers, *([cell_text(record.get(key)) for key in headers] for record in records)]
+    return typed(under_header(path, enumerate(rows), "record", 0), rows, name, notes)

@@ -2,23 +2,21 @@
 
 import json
 import math
-import tarfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Transcript
+from policy_core.domain.archives import files_in_tar, is_tar
 from policy_core.domain.model import Domain
-from policy_core.domain.tables import decode, parse_json, read_bytes
+from policy_core.domain.tables import decode, parse_json, read_bytes, too_deep
 from policy_core.domain.text import spelling_key
 from policy_core.errors import InputError
 from policy_core.language.examples import Example
 from policy_core.language.mentions import Context
 
 DSTC2_FILES = ("log.json", "label.json")
-LARGEST_CALL_BYTES = 20_000_000
 
 
 class Dialogue(NamedTuple):
@@ -32,7 +30,7 @@ def read_corpus(path: Path, domain: Domain) -> list[Dialogue]:
     dialogues = []
     place: object = path
     try:
-        if path.is_dir() or (path.is_file() and tarfile.is_tarfile(path)):
+        if path.is_dir() or is_tar(path):
             for call, files in sorted(read_dstc2_calls(path).items()):
                 place = f"{path}, {call}"
                 dialogues.append(_dstc2(names, *(json.loads(files[f]) for f in DSTC2_FILES)))
@@ -42,9 +40,11 @@ def read_corpus(path: Path, domain: Domain) -> list[Dialogue]:
                 dialogues.append(_woz(names, entry))
     except InputError:
         raise
-    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+    except OSError as error:
         raise InputError(f"{path}: cannot be read: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except RecursionError as error:
+        raise too_deep(path) from error
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise InputError(f"{place}: not in the layout of WOZ 2.0 or DSTC2: {fault}") from error
     if not any(dialogue.turns for dialogue in dialogues):
@@ -115,14 +115,8 @@ def read_dstc2_calls(path: Path) -> dict[str, dict[str, bytes]]:
             for file in path.rglob(name):
                 calls[str(file.parent.relative_to(path))][name] = read_bytes(file)
         return calls
-    with tarfile.open(path, "r|*") as archive:
-        for member in archive:
-            inside = PurePosixPath(member.name)
-            if inside.name in DSTC2_FILES and member.isfile():
-                if member.size > LARGEST_CALL_BYTES:
-                    raise InputError(f"{path}, {inside}: too large for the record of one call")
-                if content := archive.extractfile(member):
-                    calls[str(inside.parent)][inside.name] = content.read()
+    for inside, content in files_in_tar(path, DSTC2_FILES):
+        calls[str(inside.parent)][inside.name] = content
     return calls
 
 
@@ -133,6 +127,8 @@ def _dstc2(names: _Names, log: dict[str, Any], label: dict[str, Any]) -> Dialogu
         heard = logged["input"]["live"]["asr-hyps"] or [{"asr-hyp": "", "score": 0.0}]
         best = max(entry["score"] for entry in heard)
         odds = [math.exp(entry["score"] - best) for entry in heard]
+        if not math.isfinite(sum(odds)):
+            raise ValueError("a score is not a finite number")
         said = tuple(
             Transcript(entry["asr-hyp"].strip(), odd / sum(odds))
             for entry, odd in zip(heard, odds, strict=True)
@@ -140,11 +136,13 @@ def _dstc2(names: _Names, log: dict[str, Any], label: dict[str, Any]) -> Dialogu
         acts = _bound(tuple(_dstc2_acts(names, labelled["semantics"]["json"])), system_acts)
         goal = dict(names.pair(*pair) for pair in labelled["goal-labels"].items())
         turns.append(Example(said, system_acts, acts, goal, _goal_so_far(turns)))
-    return Dialogue(log["session-id"], turns)
+    return Dialogue(str(log["session-id"]), turns)
 
 
 def _dstc2_acts(names: _Names, acts: list[dict[str, Any]]) -> Iterator[Act]:
     for act in acts:
+        if not isinstance(act["act"], str):
+            raise TypeError("an act's name is not text")
         if not act["slots"]:
             yield Act(act["act"])
         for slot, value in act["slots"]:
