@@ -1,174 +1,26 @@
-"""The admins' pages and the export on a store of 1,000,000 turns, and chat latency meanwhile.
+"""Chat latency while an admin browses or exports a store of 1,000,000 turns.
 
-python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--export jsonl|csv] [--backup]
-
-The store is 1,000 simulated dialogues with words, copied over a month on two arms.
+python -m benchmarks.admin [sqlite|postgresql] [--turns N] [--export jsonl|csv]
 """
 
 import argparse
 import html
 import re
-import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import cycle
-from pathlib import Path
-from random import Random
-from statistics import median
 
 import numpy as np
 import psutil
-from sqlalchemy import Column, Integer, MetaData, Table, Text, delete, insert, select, update
 
-from app.db import tables
-from app.services import arms
-from app.services.lines import Start
-from app.services.releases import outlived
-from app.services.transcripts import id_prefix
-from benchmarks.serving import scratch_service, typed_sentences
-from tests.admin.population import Population, served_store
-from tests.support.postgres import running_postgres
-from tests.support.service import COMPANION
+from benchmarks.serving import typed_sentences
+from benchmarks.stores import database_server, filled_service
+from benchmarks.tour import admin_pages
 
-ORIGINALS = 1000
-MONTH = 30 * 24 * 3600
-TAUGHT_SHARE = 0.07
-DIALOGUES_PER_VERSION = 3
-DIALOGUES_PER_PARTICIPANT = 5
-REPEATS = 7
 CHAT_SECONDS = 8
 TURN_PAUSE = 0.01
 MIB = 2**20
-
-
-def fill(store, staff_id, turns_wanted):
-    people = Population(store, 0, words=True)
-    people.hold(
-        ORIGINALS, lambda success: (None, success if people.random.random() < 0.8 else None)
-    )
-    weights = people.weights()
-    with store.write() as connection:
-        arms.create_arm(connection, "Second", Start.RULES, 1)
-        originals = connection.execute(select(tables.dialogues)).mappings().all()
-        count = round(turns_wanted / sum(row["turns"] for row in originals) * ORIGINALS + 50)
-        copies = _copies(originals, count)
-        persons = {row["participant_id"] for row in copies}
-        connection.execute(
-            insert(tables.participants), [{"id": p, "created_at": 0} for p in persons]
-        )
-        connection.execute(insert(tables.dialogues), copies)
-        _copy_turns(connection, copies)
-        connection.execute(delete(tables.dialogues).filter_by(simulated=True))
-        lesson = {"turn": 1, "staff_id": staff_id, "source": "live", "example": 0, "seconds": 4.0}
-        taught = copies[:: round(1 / TAUGHT_SHARE)]
-        connection.execute(
-            insert(tables.lessons),
-            [
-                lesson
-                | {"dialogue_id": row["id"], "policy_id": row["policy_id"]}
-                | {"created_at": row["started_at"]}
-                for row in taught
-            ],
-        )
-        latest = count // DIALOGUES_PER_VERSION
-        version = {"served": True, "weights": weights, "created_at": time.time()}
-        connection.execute(
-            insert(tables.policy_versions),
-            [
-                version | {"policy_id": 1, "number": number, "trained_dialogues": number}
-                for number in range(1, latest + 1)
-                if not outlived(number, latest)
-            ],
-        )
-        main = update(tables.policies).filter_by(id=1)
-        connection.execute(main.values(latest_version=latest, serving_version=latest))
-    if not store.is_sqlite:  # As autovacuum would have by now.
-        with store.read().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.exec_driver_sql("VACUUM ANALYZE")
-    return copies
-
-
-def _copies(originals, count):
-    random, began, copies = Random(0), time.time() - MONTH, []
-    for number, original in zip(range(count), cycle(originals)):
-        at, main = began + MONTH * number / count, random.random() < 0.95
-        copies.append(
-            dict(original)
-            | dict.fromkeys(("started_at", "active_at", "ended_at"), at)
-            | {"id": f"{id_prefix(at)}{number:012x}", "token_hash": original["id"].zfill(64)}
-            | {"policy_id": 1 if main else 2, "simulated": False, "trained": True}
-            | {"policy_version": main * (number // DIALOGUES_PER_VERSION)}
-            | {"participant_id": f"{random.randrange(count // DIALOGUES_PER_PARTICIPANT):020x}"}
-        )
-    return copies
-
-
-def _copy_turns(connection, copies):
-    columns = Column("id", Text), Column("original", Text), Column("policy_id", Integer)
-    pairs = Table("pairs", MetaData(), *columns, prefixes=["TEMPORARY"])
-    pairs.create(connection)
-    length = len(copies[0]["id"])
-    connection.execute(
-        insert(pairs),
-        [
-            {
-                "id": row["id"],
-                "original": row["token_hash"][-length:],
-                "policy_id": row["policy_id"],
-            }
-            for row in copies
-        ],
-    )
-    same = [c for c in tables.turns.c if c.name not in ("id", "dialogue_id", "policy_id")]
-    source = select(pairs.c.id, pairs.c.policy_id, *same).join_from(
-        pairs, tables.turns, tables.turns.c.dialogue_id == pairs.c.original
-    )
-    names = ["dialogue_id", "policy_id", *(column.name for column in same)]
-    connection.execute(insert(tables.turns).from_select(names, source.order_by(pairs.c.id)))
-    pairs.drop(connection)
-
-
-def pages(copies):
-    middle = copies[len(copies) // 2]
-    return [
-        "/admin",
-        "/api/admin/dashboard",
-        "/admin/dialogues",
-        "/admin/dialogues?outcome=failed&arm=2",
-        "/admin/dialogues?only=excluded",
-        "/admin/dialogues?only=taught&ending=our_fault",
-        "/admin/dialogues?text=postcode",
-        "/admin/dialogues?text=nobody+said+this",
-        f"/admin/dialogues?arm=1&point={len(copies) * 2 // 3}",
-        f"/admin/dialogues/{middle['id']}",
-        f"/admin/participants/{middle['participant_id']}",
-        "/admin/releases",
-        f"/admin/releases?before={len(copies) // 4}",
-        "/admin/releases?arm=2",
-        "/admin/arms",
-        "/admin/settings",
-        "/admin/tables",
-        "/admin/tables/1",
-        "/admin/data",
-        "/admin/changes",
-        "/metrics",
-    ]
-
-
-def timed(admin, path):
-    began = time.perf_counter()
-    admin.call("GET", path).raise_for_status()
-    return 1000 * (time.perf_counter() - began)
-
-
-def cpu_spent(web, database):
-    """Seconds so far, in the web process and in any database server."""
-    total = 0.0
-    for process in [web, database, *database.children()] if database else [web]:
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
 
 
 def search_all(admin):
@@ -208,7 +60,7 @@ def meanwhile(job):
 def chat_beside(service, admin, paths):
     def browse(stop):
         for path in cycle(paths):
-            timed(admin, path)
+            admin.call("GET", path).raise_for_status()
             if stop.wait(0.05):
                 return
 
@@ -253,47 +105,24 @@ def export(service, admin, form, lines_expected):
     )
 
 
-def back_up_and_restore(service):
-    before, file = service.status(), service.data / "backup.db"
-    for command in (("backup", file), ("restore", file, "--replace")):
-        began = time.perf_counter()
-        subprocess.run([COMPANION, *command], env=service.environment, check=True)
-        print(f"{command[0]}: {time.perf_counter() - began:.0f} s")
-    assert service.status() == before
-
-
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("database", nargs="?", choices=("sqlite", "postgresql"), default="sqlite")
     parser.add_argument("--turns", type=int, default=1_000_000)
     parser.add_argument("--export", choices=("jsonl", "csv"), help="time a whole export too")
-    parser.add_argument("--backup", action="store_true", help="time a backup and a restore too")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        url = database = None
-        if options.database == "postgresql":
-            postgres = stack.enter_context(running_postgres(durable=True))
-            url = postgres.new_database()
-            pid = Path(postgres.folder, "data/postmaster.pid").read_text().split()[0]
-            database = psutil.Process(int(pid))
-        service = stack.enter_context(scratch_service(url))
-        with served_store(service.data, url) as store:
-            admin = service.member("Admin", "admin")
-            copies = fill(store, admin.id, options.turns)
+    with (
+        database_server(options.database) as postgres,
+        filled_service(postgres, options.turns) as filled,
+    ):
+        service, admin = filled.service, filled.admin
         counts = service.start().status()
         print(f"{options.database}: {counts['turns']:,} turns, {counts['dialogues']:,} dialogues")
-        web = psutil.Process(service.process.pid)
-        for path in ["/healthz", *pages(copies)]:
-            first, spent = timed(admin, path), -cpu_spent(web, database)
-            wall = median(timed(admin, path) for _ in range(REPEATS))
-            cpu = 1000 * (spent + cpu_spent(web, database)) / REPEATS
-            print(f"{wall:5.0f} ms (first {first:4.0f}, CPU {cpu:3.0f})  {path}", flush=True)
         search_all(admin)
-        chat_beside(service, admin, pages(copies))
+        paths, values = admin_pages(filled)
+        chat_beside(service, admin, [path.format(**values) for path in paths])
         if form := options.export:
             export(service, admin, form, counts["turns" if form == "csv" else "dialogues"])
-        if options.backup:
-            back_up_and_restore(service)
 
 
 if __name__ == "__main__":
