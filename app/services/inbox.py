@@ -1,15 +1,15 @@
 """Words that were poorly understood, and teachers' corrections of them."""
 
 import time
+from collections.abc import Callable
 from itertools import islice
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from app.db.tables import corrections, staff, turns
+from app.db.tables import corrections, dialogues, staff, turns
 from app.services.lessons import get_turn
 from app.services.records import acts_of, hypotheses_of
 from app.services.refusals import Invalid, NotFound
-from app.services.transcripts import get_dialogue, get_turns
 from app.services.validation import check_user_acts
 from app.services.views import View
 from policy_core.acts import DONTCARE, Act, Acts, Hypothesis
@@ -45,50 +45,61 @@ def _fold(text: str) -> str:
 def list_unclear(connection: Connection, line_ids: list[int], signature: str) -> list[View]:
     """The most often said first. Corrected words return if they are still unclear later."""
     waiting = turns.c.unclear.is_not(None) & turns.c.policy_id.in_(line_ids)
-    recent = select(*turns.c["id", "unclear"]).where(waiting).order_by(turns.c.id.desc())
-    latest = recent.limit(RECENT).subquery()
-    groups = (
-        select(func.max(latest.c.id).label("id"), func.count().label("times"))
-        .group_by(latest.c.unclear)
-        .order_by(func.count().desc(), func.max(latest.c.id).desc())
-        .subquery()
+    recent = select(*turns.c["id", "unclear", "created_at"]).where(waiting)
+    latest = recent.order_by(turns.c.id.desc()).limit(RECENT).subquery()
+    newest, times = func.max(latest.c.id), func.count()
+    groups = select(newest, times, latest.c.unclear, func.max(latest.c.created_at))
+    ranked = groups.group_by(latest.c.unclear).order_by(times.desc(), newest.desc())
+    is_fixed = _fixed_by_corrections(connection, signature)
+    unfixed = (
+        (turn_id, count)
+        for turn_id, count, words, said_at in connection.execute(ranked).all()
+        if not is_fixed(words, said_at)
     )
-    query = (
-        select(
-            *turns.c["dialogue_id", "turn", "text", "heard", "unclear", "created_at"],
-            groups.c.times,
+    listed = dict(islice(unfixed, LISTED))
+    before = turns.alias("before")
+    rows = connection.execute(
+        select(*turns.c["id", "dialogue_id", "turn", "text", "heard"])
+        .add_columns(func.coalesce(before.c.reply, dialogues.c.welcome).label("after"))
+        .join_from(turns, dialogues)
+        .outerjoin(
+            before,
+            (before.c.dialogue_id == turns.c.dialogue_id) & (before.c.turn == turns.c.turn - 1),
         )
-        .join(groups, groups.c.id == turns.c.id)
-        .order_by(groups.c.times.desc(), turns.c.id.desc())
+        .where(turns.c.id.in_(listed))
     )
-    fixes = [
-        (_fold(fix.text), fix.system_acts is None, fix.created_at + GOING_LIVE_SECONDS)
-        for fix in connection.execute(select(corrections).filter_by(signature=signature))
-    ]
-
-    def is_fixed(words: str, said_at: float) -> bool:
-        return any(
-            said_at < live_at and (fix == words or (is_synonym and fix in words))
-            for fix, is_synonym, live_at in fixes
-        )
-
-    rows = connection.execute(query).all()
-    unfixed = (row for row in rows if not is_fixed(row.unclear, row.created_at))
     return [
         {
             "dialogue": row.dialogue_id,
             "turn": row.turn,
             "text": row.text,
-            "times": row.times,
-            "after": _context(connection, row.dialogue_id, row.turn)[0],
+            "times": listed[row.id],
+            "after": row.after,
             "guesses": [
                 [act._asdict() for act in acts]
                 for acts, _ in hypotheses_of(row.heard)
                 if _wholly_understood(acts)
             ][:3],
         }
-        for row in islice(unfixed, LISTED)
+        for row in sorted(rows, key=lambda row: (listed[row.id], row.id), reverse=True)
     ]
+
+
+def _fixed_by_corrections(connection: Connection, signature: str) -> Callable[[str, float], bool]:
+    """Tells whether words said at some time have been corrected since."""
+    utterances: dict[str, float] = {}
+    synonyms: dict[str, float] = {}
+    fixes = select(*corrections.c["text", "created_at"], corrections.c.system_acts.is_(None))
+    oldest_first = fixes.filter_by(signature=signature).order_by(corrections.c.created_at)
+    for text, made_at, is_synonym in connection.execute(oldest_first):
+        (synonyms if is_synonym else utterances)[_fold(text)] = made_at + GOING_LIVE_SECONDS
+
+    def is_fixed(words: str, said_at: float) -> bool:
+        return said_at < utterances.get(words, 0) or any(
+            said_at < live_at and phrase in words for phrase, live_at in synonyms.items()
+        )
+
+    return is_fixed
 
 
 def vocabulary(domain: Domain) -> View:
@@ -114,7 +125,7 @@ def correct(
     """Say what one utterance meant. It replaces an earlier correction of the same words there."""
     check_user_acts(domain, acts)
     text = _words(connection, dialogue_id, number)
-    context = _context(connection, dialogue_id, number)[1]
+    context = _context(connection, dialogue_id, number)
     return _add(connection, domain, staff_id, text, context, acts, dialogue_id)
 
 
@@ -197,9 +208,8 @@ def _add(
     return correction_id
 
 
-def _context(connection: Connection, dialogue_id: str, number: int) -> tuple[str, Acts]:
+def _context(connection: Connection, dialogue_id: str, number: int) -> Acts:
     """What the system had just said."""
     if number == 1:
-        return get_dialogue(connection, dialogue_id)["welcome"], WELCOME.acts
-    before = get_turns(connection, dialogue_id, number - 2)[0]
-    return before["reply"], acts_of(before["reply_acts"])
+        return WELCOME.acts
+    return acts_of(get_turn(connection, dialogue_id, number - 1)["reply_acts"])

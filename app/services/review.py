@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, RowMapping, select
+from sqlalchemy import Connection, RowMapping, exists, select
 
 from app.db.tables import dialogues, lesson_of, lessons, turns
 from app.services.lessons import get_turn
@@ -76,10 +76,9 @@ def _asked(connection: Connection, line_id: int) -> list[RowMapping]:
     query = (
         select(*turns.c["dialogue_id", "turn", "features"])
         .join_from(turns, dialogues)
-        .outerjoin(lessons, lesson_of(turns))
         .where(dialogues.c.excluded.is_(None))
         .where(turns.c.policy_id == line_id, turns.c.reasons.is_not(None))
-        .where(lessons.c.id.is_(None), turns.c.action.is_not(None))
+        .where(~exists().where(lesson_of(turns)), turns.c.action.is_not(None))
         .order_by(turns.c.id.desc())
     )
     return list(connection.execute(query.limit(RECENT_REQUESTS)).mappings())
