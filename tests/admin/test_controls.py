@@ -211,3 +211,16 @@ def test_a_search_wants_all_of_its_words_in_any_order(new_service, database_url)
         assert listed(admin, f"text={text}") == [chat.id]
     for text in ("german 900", '"german 800"', '"'):
         assert listed(admin, f"text={text}") == []
+
+
+def test_a_search_ignores_accents_and_case_and_takes_signs_literally(new_service, database_url):
+    service = new_service(database_url).start()
+    admin, accented, plain = service.member("Ada", "admin"), service.dialogue(), service.dialogue()
+    accented.say("Zo\u00eb\u2019s CR\u00c8ME in \u0141\u00f3d\u017a, \u0416\u0443\u043a [x]*? (y)")
+    plain.say("Zoe's creme in Lodz")
+    for text in ("creme", "Cr\u00e8me", "cre\u0300me", "zoe's", "ZO\u00cb\u2019S", "lodz"):
+        assert set(listed(admin, f"text={text}")) == {accented.id, plain.id}
+    for text in ("\u0436\u0423\u041a", "[x]*?", "(Y)"):
+        assert listed(admin, f"text={text}") == [accented.id]
+    for text in ("cr.me", "cr?me", "cr*me", "cr_me", "[c]reme", "\\", "^zoe"):
+        assert listed(admin, f"text={text}") == []

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, RowMapping, and_, exists, or_, select
 
 from app.db.tables import dialogues, lessons, policies, turns
+from app.services.admin.matching import contains
 from app.services.admin.outcomes import IN_ORDER, Users, rated
 from app.services.transcripts import SUCCESS, id_prefix
 from policy_core.episode import Ending
@@ -60,7 +61,8 @@ def find_dialogues(connection: Connection, filters: Filters) -> Found:
     if floor is not None:
         scope.append(dialogues.c.id >= floor)
     stretch = select(dialogues).where(*scope).order_by(dialogues.c.id.desc())
-    matching = stretch.with_only_columns(dialogues.c.id).where(*_conditions(filters))
+    conditions = _conditions(filters, connection.dialect.name)
+    matching = stretch.with_only_columns(dialogues.c.id).where(*conditions)
     ids_found = connection.scalars(matching.limit(LISTED)).all()
     opening = select(turns.c.text).where(turns.c.dialogue_id == dialogues.c.id, turns.c.turn == 1)
     listed = (
@@ -89,7 +91,7 @@ def _scope(filters: Filters) -> Iterator[ColumnElement[bool]]:
         yield dialogues.c.id.in_(window.correlate(None))
 
 
-def _conditions(filters: Filters) -> Iterator[ColumnElement[bool]]:
+def _conditions(filters: Filters, dialect: str) -> Iterator[ColumnElement[bool]]:
     version = dialogues.c.policy_version
     if filters.arm is not None:
         yield dialogues.c.policy_id + 0 == filters.arm  # The sum hides the arm's own indexes.
@@ -112,7 +114,7 @@ def _conditions(filters: Filters) -> Iterator[ColumnElement[bool]]:
     }
     yield from (named[name] for name in (filters.outcome, filters.only) if name)
     if filters.text:
-        said = (_says(term).is_not(None) for term in _terms(filters.text))
+        said = (_says(term, dialect).is_not(None) for term in _terms(filters.text))
         yield (dialogues.c.id == filters.text) | and_(*said)
 
 
@@ -122,16 +124,8 @@ def _terms(text: str) -> list[str]:
     return sorted(terms or {text}, key=lambda term: (-len(term), term))
 
 
-def _says(text: str) -> ColumnElement[Any]:
-    # SQLite ignores the case of ASCII letters only, so look for the usual spellings of others.
-    spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
-    said = or_(
-        *(
-            column.icontains(spelling, autoescape=True)
-            for column in turns.c["text", "reply"]
-            for spelling in spellings
-        )
-    )
+def _says(text: str, dialect: str) -> ColumnElement[Any]:
+    said = or_(*(contains(column, text, dialect) for column in turns.c["text", "reply"]))
     first = select(turns.c.turn).where(turns.c.dialogue_id == dialogues.c.id, said).limit(1)
     return first.scalar_subquery()
 
