@@ -229,6 +229,7 @@ def test_metrics_need_the_token_or_an_admin(admin):
     assert samples["companion_risk_index", "Main", "live"] == pytest.approx(shown["risk_index"])
     assert samples["companion_alert", "Main", "worker_stalled"] == 1
     assert samples["companion_turn_seconds_count",] == len(FORMULAS) + 1
+    assert samples["companion_turned_away_total",] == 0
 
 
 def test_only_admins_see_or_change_anything(admin):

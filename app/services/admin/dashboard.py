@@ -14,12 +14,12 @@ from app.services.admin.outcomes import (
     has_dialogues,
     load_outcomes,
 )
+from app.services.charts import points_to_draw
 from app.services.intervals import FEW, success_among, wilson
 from app.services.lessons import ON_REQUEST, Source
 from app.services.lines import Line, get_line
 from policy_core.experiments import metrics
 
-MOST_POINTS = 400
 BUDGET_POINTS = 120
 ANSWERS_TIMED = 1000
 DIGITS = 4
@@ -81,7 +81,7 @@ def fitted_curve(line: Line) -> metrics.LearningCurve | None:
 
 def _curve(outcomes: Outcomes) -> Report:
     curve = metrics.moving_success(outcomes.successes)
-    shown = np.unique(np.linspace(0, len(curve) - 1, min(len(curve), MOST_POINTS)).astype(int))
+    shown = points_to_draw(len(curve))
     low, high = wilson(curve[shown], np.minimum(shown + 1, metrics.WINDOW))
     series = {"dialogues": shown + 1, "success": curve[shown], "low": low, "high": high}
     return {name: values.round(DIGITS).tolist() for name, values in series.items()}

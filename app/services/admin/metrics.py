@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from prometheus_client import REGISTRY, generate_latest
-from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
@@ -13,7 +18,7 @@ from app.db.tables import learning_queue
 from app.services.admin.alerts import alerts
 from app.services.admin.dashboard import safety
 from app.services.admin.outcomes import Users, has_dialogues, load_outcomes
-from app.services.instruments import TURN_SECONDS
+from app.services.instruments import TURN_SECONDS, TURNED_AWAY
 from app.services.lines import Line, active_lines
 from policy_core.experiments.metrics import WINDOW
 
@@ -47,6 +52,9 @@ class _Figures(Collector):
             for _, labels, value in (sample for sample in self._samples if sample[0] == name):
                 family.add_sample(family.name, labels, value)
             yield family
+        yield CounterMetricFamily(
+            "companion_turned_away", "New dialogues refused under overload.", TURNED_AWAY.count
+        )
         bounds = [*map(str, TURN_SECONDS.BOUNDS[:-1]), "+Inf"]
         yield HistogramMetricFamily(
             "companion_turn_seconds",

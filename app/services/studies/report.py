@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, Row, Select, select
 
 from app.db.study_tables import attempts, enrolments, tasks
 from app.db.tables import dialogues, policies
+from app.services.charts import points_to_draw
 from app.services.domains import load_stored_domain
 from app.services.episodes import load_episodes
 from app.services.intervals import rate_of
@@ -20,7 +20,6 @@ from policy_core.simulation.goals import Completion
 from policy_core.turn import Pipeline
 
 BATCH = 500
-MOST_POINTS = 400
 ROW_LABELS = {
     "positive_feedback": "Positive feedback",
     "full_completion": "Fully completed",
@@ -99,7 +98,7 @@ def _arm_report(rows: list[Row[*tuple[Any, ...]]]) -> dict[str, Any]:
         "full": [completion is Completion.FULL for _, completion in rated],
         "partial": [completion is not Completion.NONE for _, completion in rated],
     }
-    shown = np.unique(np.linspace(0, len(rated) - 1, min(len(rated), MOST_POINTS)).astype(int))
+    shown = points_to_draw(len(rated))
     curves = {name: moving_success(v, WINDOW)[shown].tolist() for name, v in series.items()}
     return {
         "rated": len(rated),
