@@ -54,6 +54,7 @@ class Store:
             event.listen(self.engine, "connect", _configure_sqlite)
             self._thread_lock = Lock()
             self._file_lock = FileLock(f"{url.database}.lock", thread_local=False)
+            self.moved_note = Path(f"{url.database}.moved")  # Where `companion move` took it.
 
     def read(self) -> Connection:
         """A connection on which each statement sees all that is committed, on both databases."""
@@ -84,6 +85,7 @@ class Store:
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         try:
             with self.write() as connection:
+                self._refuse_if_moved()  # Under the lock, which a move holds to its end.
                 take_turns(connection)
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
@@ -94,6 +96,13 @@ class Store:
         except DatabaseError as error:
             cause = " ".join(str(error.orig).split())
             raise InputError(f"Cannot open the store at {self}: {cause}") from None
+
+    def _refuse_if_moved(self) -> None:
+        if self.is_sqlite and self.moved_note.exists():
+            raise InputError(
+                f"The store at {self} was moved to {self.moved_note.read_text().strip()}. Set "
+                f"COMPANION_DATABASE_URL to that. To use this copy, delete {self.moved_note}."
+            )
 
     def scrub(self) -> None:
         """Empty SQLite's log, which holds earlier copies of what has been deleted."""
@@ -109,7 +118,9 @@ class Store:
         self.engine.dispose()
 
     def __str__(self) -> str:
-        return str(self.url.database if self.is_sqlite else self.url.set(query={}))
+        if self.is_sqlite:
+            return str(self.url.database)
+        return str(self.url.set(drivername="postgresql", query={}))
 
 
 def take_turns(connection: Connection) -> None:
@@ -143,6 +154,8 @@ def _database_url(settings: Settings) -> URL:
         url = make_url(settings.database_url)
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
+    if "@" in (url.host or ""):  # The rest of the password, which must not be shown as the host.
+        raise InputError("In a PostgreSQL address, write an @ in the password as %40.")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):

@@ -257,6 +257,9 @@ turns = Table(
     UniqueConstraint("dialogue_id", "turn"),
     partial_index("ix_turns_asked", "policy_id", "id", where="reasons IS NOT NULL"),
     partial_index("ix_turns_unclear", "unclear", where="unclear IS NOT NULL"),
+    partial_index(
+        "ix_turns_inbox", "id", "policy_id", "unclear", "created_at", where="unclear IS NOT NULL"
+    ),
 )
 
 # Finished or taught dialogues that the learner has yet to see as they now stand. The worker deletes

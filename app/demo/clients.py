@@ -17,15 +17,15 @@ class Refused(Exception):
 
 class Link:
     def __init__(self, websocket: ClientConnection) -> None:
-        self._websocket = websocket
+        self.websocket = websocket
 
     async def send(self, kind: str, **fields: Any) -> None:
-        await self._websocket.send(orjson.dumps({"type": kind, **fields}), text=True)
+        await self.websocket.send(orjson.dumps({"type": kind, **fields}), text=True)
 
     async def expect(self, *kinds: str) -> Frame:
         """The next frame of one of these kinds. Pings are answered on the way."""
         while True:
-            frame: Frame = orjson.loads(await self._websocket.recv(decode=False))
+            frame: Frame = orjson.loads(await self.websocket.recv(decode=False))
             if frame["type"] in kinds:
                 return frame
             if frame["type"] == "error":

@@ -172,7 +172,10 @@ class Dialogues:
             if number > turn.number and not turn.waiting.done():
                 await asyncio.wait([turn.waiting])
             if not turn.task.done():
-                return await self._stored_answer(dialogue_id, number)
+                stored = await self._database.read(transcripts.get_dialogue, dialogue_id)
+                if number < turn.number or number != stored["turns"] + 1:
+                    return await self._stored_answer(dialogue_id, number)
+                await asyncio.wait([turn.task])  # Another process has finished that one first.
             return await self.take_turn(dialogue_id, number, utterance, on_wait)
         if turn is None:
             # A task of its own, so that the turn is finished even if its socket is lost.

@@ -6,7 +6,7 @@ from hashlib import sha256
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
-from limits import parse
+from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import Connection, delete, select, text
@@ -20,18 +20,16 @@ ADDRESS_DIGITS = 6  # Of its hash. Hundreds of addresses share each, so the stor
 
 class Limit(NamedTuple):
     name: str
-    rate: str
-    message: str
+    most: int
+    minutes: int
+    what: str
 
 
 # A lecture hall may share one address.
-NEW_DIALOGUES = Limit(
-    "dialogues", "1000/minute", "Too many new dialogues from your address. Try again in a minute."
-)
-CLIPS = Limit("clips", "600/minute", "Too many recordings from your address. Wait a minute.")
-_TOO_MANY_TRIES = "Too many tries. Wait five minutes, then try again."
-LOGINS_PER_NAME = Limit("name", "10/5 minutes", _TOO_MANY_TRIES)
-LOGINS_PER_ADDRESS = Limit("logins", "60/5 minutes", _TOO_MANY_TRIES)
+NEW_DIALOGUES = Limit("dialogues", 2000, 1, "new dialogues from your address")
+CLIPS = Limit("clips", 600, 1, "recordings from your address")
+LOGINS_PER_NAME = Limit("name", 10, 5, "tries")
+LOGINS_PER_ADDRESS = Limit("logins", 60, 5, "tries from your address")
 
 _COUNT = text(
     "INSERT INTO rate_counts (key, hits, expires_at) VALUES (:key, :hits, :until) "
@@ -47,7 +45,7 @@ class Throttle:
         self._database = database
         self._limit = limit
         self._enforced = enforced
-        self._rate = parse(limit.rate)
+        self._rate = RateLimitItemPerMinute(limit.most, limit.minutes)
         self._seen_here = FixedWindowRateLimiter(MemoryStorage())
 
     async def count(self, caller: str) -> None:
@@ -72,7 +70,10 @@ class Throttle:
                 raise self._refusal()
 
     def _refusal(self) -> TooMany:
-        return TooMany("rate_limit", self._limit.message, retry_after=self._rate.get_expiry())
+        _, most, minutes, what = self._limit
+        window = "a minute" if minutes == 1 else f"{minutes} minutes"
+        message = f"Too many {what}: the limit is {most:,} in {window}. Wait, then try again."
+        return TooMany("rate_limit", message, retry_after=self._rate.get_expiry())
 
     def _key(self, caller: str) -> str:
         network = _network(caller)

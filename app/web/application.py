@@ -25,6 +25,7 @@ from app.web import (
 )
 from app.web.errors import handle_errors
 from app.web.middleware import BodyLimit, SecurityHeaders
+from app.web.openapi import describe_api
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -66,4 +67,5 @@ def create_app(runtime: Runtime) -> FastAPI:
         await runtime.database.read(active_line)
         return {"status": "ok"}
 
+    describe_api(app)
     return app

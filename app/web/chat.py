@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter
 from app.services.dialogues import Dialogues
 from app.services.participants import id_for_token
 from app.services.refusals import Unidentified
-from app.web import frames
+from app.web import answers, frames
 from app.web.access import address_of, bearer_token, runtime_of
 from app.web.errors import EXPECTED
 from app.web.middleware import content_policy
@@ -46,7 +46,7 @@ class Opening(frames.Body):
     participant: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,128}$")] | None = None
 
 
-@router.post("/api/dialogues")
+@router.post("/api/dialogues", response_model=answers.Opened)
 async def start_dialogue(request: Request, body: Opening | None = None) -> JSONResponse:
     runtime = runtime_of(request)
     runtime.load.check_room()  # Before counting, which needs the store.
@@ -57,19 +57,19 @@ async def start_dialogue(request: Request, body: Opening | None = None) -> JSONR
     )
 
 
-@router.get("/api/dialogues/{dialogue_id}")
+@router.get("/api/dialogues/{dialogue_id}", response_model=answers.History)
 async def read_dialogue(request: Request, dialogue_id: str) -> JSONResponse:
     dialogues = await _admitted(request, dialogue_id)
     return JSONResponse(await dialogues.describe(dialogue_id))
 
 
-@router.post("/api/dialogues/{dialogue_id}/turns")
+@router.post("/api/dialogues/{dialogue_id}/turns", response_model=answers.Answered)
 async def take_turn(request: Request, dialogue_id: str, body: frames.Turn) -> JSONResponse:
     dialogues = await _admitted(request, dialogue_id)
     return JSONResponse(await dialogues.take_turn(dialogue_id, body.turn, body.to_utterance()))
 
 
-@router.post("/api/dialogues/{dialogue_id}/feedback")
+@router.post("/api/dialogues/{dialogue_id}/feedback", response_model=answers.Rated)
 async def give_feedback(request: Request, dialogue_id: str, body: frames.Feedback) -> JSONResponse:
     dialogues = await _admitted(request, dialogue_id)
     await dialogues.rate(dialogue_id, body.success)

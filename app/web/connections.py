@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 LARGEST_HEAD = 64 * 1024
@@ -18,12 +18,22 @@ STALL_SECONDS = 30.0
 class Http(HttpToolsProtocol):
     _head_size = 0
     _in_body = False
+    _answering: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._progress_at = time.monotonic()
         if len(self.connections) > self.app_state["connection_ceiling"]:
             transport.abort()  # Or the store, too, would find no file descriptor left.
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._answering is not None:  # Of pipelined requests, uvicorn tells only the last.
+            self.cycle, self._answering = self._answering, None
+        super().connection_lost(exc)
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._answering = cycle
+        super()._start_asgi_task(cycle, app)
 
     def data_received(self, data: bytes) -> None:
         self._head_size += len(data)

@@ -18,6 +18,7 @@ from app.web.pages import own_path, redirect, render
 log = logging.getLogger(__name__)
 
 EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, *OUTAGES)
+_TOO_DEEP = "That JSON is nested too deeply: the limit is 200 levels."
 
 
 def as_refusal(error: Exception) -> Refusal:
@@ -28,8 +29,10 @@ def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, Refusal):
             return error.__cause__
-        if isinstance(error.__cause__, RecursionError | UnicodeError):
-            return Invalid("bad_json", "That is not valid JSON: too deeply nested, or not UTF-8.")
+        if isinstance(error.__cause__, RecursionError):
+            return Invalid("bad_json", _TOO_DEEP)
+        if isinstance(error.__cause__, ValueError):
+            return Invalid("bad_json", "That is not valid JSON: not UTF-8, or an endless number.")
         refusal = Refusal(f"http_{error.status_code}", f"{error.detail.rstrip('.')}.")
         refusal.status = error.status_code
         return refusal
@@ -45,7 +48,9 @@ def _invalid(faults: Sequence[Any]) -> Invalid:
     """The first fault, without the input: that may be huge, or not even text."""
     fault = faults[0]
     if fault["type"] == "json_invalid":
-        return Invalid("bad_json", f"That is not valid JSON: {fault['ctx']['error']}.")
+        cause = str(fault["ctx"]["error"])
+        deep = cause.startswith("recursion limit")
+        return Invalid("bad_json", _TOO_DEEP if deep else f"That is not valid JSON: {cause}.")
     if isinstance(fault.get("input"), bytes):
         return Invalid("bad_json", "Send JSON, with Content-Type: application/json.")
     message = fault["msg"].removeprefix("Value error, ")[:200]
@@ -59,7 +64,7 @@ def _invalid(faults: Sequence[Any]) -> Invalid:
 async def _respond(request: Request, error: Exception) -> Response:
     refusal = as_refusal(error)
     path = own_path(request)
-    if path.startswith(("/api/", "/webhooks/")):
+    if path.startswith(("/api/", "/webhooks/", "/healthz")):
         headers = dict(getattr(error, "headers", None) or {})
         if isinstance(refusal, Unidentified):
             headers["WWW-Authenticate"] = "Bearer"

@@ -30,7 +30,7 @@ class Socket:
         if message["type"] == "websocket.disconnect":
             raise WebSocketDisconnect(message.get("code", 1006))
         data = message.get("text") or message.get("bytes") or ""
-        if len(data) > LARGEST_BODY:
+        if len(data.encode() if isinstance(data, str) else data) > LARGEST_BODY:
             raise too_large(LARGEST_BODY)
         return kinds.validate_json(data)
 

@@ -32,7 +32,12 @@ async def describe_speech(services: Services) -> dict[str, Any]:
     }
 
 
-@router.post("/api/speech")
+_RECORDING = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.post(
+    "/api/speech", openapi_extra={"requestBody": {"required": True, "content": _RECORDING}}
+)
 async def transcribe(request: Request, services: Services) -> dict[str, Any]:
     """The body is a recording. The answer's `hypotheses` can be sent as a turn's."""
     check_origin(request)

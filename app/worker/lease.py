@@ -1,6 +1,7 @@
 """Which worker learns for which arm. Another takes over from one that falls silent."""
 
 import logging
+import os
 import secrets
 import time
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ class Lease:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._id = secrets.token_hex(8)
+        self._id = f"{os.getpid()}-{secrets.token_hex(8)}"
         self._stepped_at = time.monotonic()
 
     def mine(self, lines: list[Line]) -> list[Line]:

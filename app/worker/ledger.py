@@ -18,6 +18,7 @@ from app.db.tables import (
     policy_versions,
     test_points,
 )
+from app.services.changes import THE_SERVICE, record
 from app.services.episodes import LAST_HEARD, load_episodes
 from app.services.lines import BOARD, Line, get_line
 from app.services.releases import Origin, best_version, prune
@@ -197,3 +198,12 @@ def refit_test_curve(store: Store, line_id: int) -> None:
         fit = list(fit_learning_curve(tests))
         with store.write() as connection:
             connection.execute(update(policies).filter_by(id=line_id).values(test_fit=fit))
+
+
+def halt(connection: Connection, line: Line, fault: Exception) -> None:
+    """Freeze a line whose learner has gone wrong, so that it says so and the others learn on."""
+    reason = f"Learning stopped, and version {line.serving_version} stays in service. {fault}"
+    frozen = update(policies).filter_by(id=line.id, worker_id=line.worker_id)
+    frozen = frozen.values(frozen=True, rollback_reason=reason, retrain_asked_at=time.time())
+    if connection.execute(frozen).rowcount:
+        record(connection, THE_SERVICE, reason, line.id)

@@ -10,6 +10,7 @@ from app.worker import ledger
 from app.worker.lease import Lease
 from app.worker.refitting import refit_if_corrected
 from app.worker.trainer import Trainer
+from policy_core.errors import InputError
 
 LOOK_SECONDS = 0.1
 REST_SECONDS = 0.5  # Between versions, so that dialogues that end together are learned together.
@@ -67,5 +68,9 @@ class Worker:
             return trainer.step(line.serving_version)
         except ledger.Superseded:
             log.info("%s was changed meanwhile. Starting again from the store.", line.name)
-            del self._trainers[line.id]
-            return False
+        except InputError as fault:  # What it learned can't be loaded: it has diverged.
+            log.error("%s: %s", line.name, fault)
+            with self._store.write() as connection:
+                ledger.halt(connection, line, fault)
+        del self._trainers[line.id]
+        return False

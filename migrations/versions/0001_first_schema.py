@@ -614,6 +614,13 @@ def upgrade() -> None:
             postgresql_where=sa.text("reasons IS NOT NULL"),
         )
         batch_op.create_index(
+            "ix_turns_inbox",
+            ["id", "policy_id", "unclear", "created_at"],
+            unique=False,
+            sqlite_where=sa.text("unclear IS NOT NULL"),
+            postgresql_where=sa.text("unclear IS NOT NULL"),
+        )
+        batch_op.create_index(
             "ix_turns_unclear",
             ["unclear"],
             unique=False,

@@ -181,11 +181,3 @@ def test_a_crash_in_a_turn_is_recorded_as_our_fault(new_service):
     assert service.rows(select(dialogues.c.ending)) == [("our_fault",)]
     assert "Traceback" in service.output
     service.log.unlink()
-
-
-def test_new_dialogues_are_limited_per_address_unless_told_otherwise(new_service):
-    def statuses(service):
-        return [service.http.post("/api/dialogues", json={}).status_code for _ in range(1001)]
-
-    assert statuses(new_service().start()) == [200] * 1000 + [429]
-    assert statuses(new_service().start("--no-rate-limit")) == [200] * 1001

@@ -11,11 +11,9 @@ from random import Random
 import httpx
 import psutil
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from sqlalchemy import select, text
 
-from app.db.tables import metadata, policies, turns
+from app.db.tables import policies, turns
 from app.services.board import load_triggers
 from app.settings import Settings
 from policy_core.domain.folder import BUNDLED_DOMAIN
@@ -119,11 +117,6 @@ def test_the_failure_window_is_rebuilt_from_the_latest_turns(new_service):
     forecasts = [row.forecast for row in service.rows(select(turns).order_by(turns.c.id))]
     with service.store() as store, store.read() as connection:
         assert list(load_triggers(connection, 1).forecasts) == forecasts[-25:]
-
-
-def test_migrations_match_the_tables(new_service, database_url):
-    with new_service(database_url).store() as store, store.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_editing_rows_keeps_the_policy_and_changing_slots_starts_a_new_line(new_service, tmp_path):

@@ -6,9 +6,10 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 
@@ -49,6 +50,15 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "immediate")
 
+    @property
+    def process(self):
+        """The postmaster, or None if it is down."""
+        with suppress(OSError, ValueError, IndexError, psutil.NoSuchProcess):
+            pid = int(Path(self.folder, "data/postmaster.pid").read_text().split()[0])
+            if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(f"{self.address}/postgres", autocommit=True) as connection:
@@ -57,12 +67,13 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres(durable=False):
+def running_postgres(durable=False, within=None):
     """Only benchmarks need it to wait for the disk."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=within) as folder:
         server = Postgres(folder, durable)
         server.start()
         try:
             yield server
         finally:
-            server.stop()
+            if server.process:
+                server.stop()
