@@ -1,5 +1,7 @@
 // Pages are built from elements and text nodes, never from markup, so users' text stays text.
 
+import { keepWithHost, keptByHost } from "./host.js";
+
 export const byId = (id) => document.getElementById(id);
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
@@ -41,6 +43,9 @@ export function remember(key, value, storage = "sessionStorage") {
   try {
     if (reading) return JSON.parse(window[storage].getItem(key));
     window[storage].setItem(key, JSON.stringify(value));
-  } catch {}
+  } catch {
+    if (reading) return keptByHost(key);
+    keepWithHost(key, value, storage);
+  }
   return null;
 }

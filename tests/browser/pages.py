@@ -3,6 +3,14 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+# As a browser does when it blocks a frame's cookies: then storage is refused too.
+BLOCK_STORAGE = """
+for (const name of ["localStorage", "sessionStorage"]) {
+  Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } });
+}
+Object.defineProperty(document, "cookie", { get: () => "", set() { throw new Error("cookie"); } });
+"""
+
 
 def send(chat, text):
     expect(chat.get_by_label("Your message")).to_be_focused()

@@ -72,7 +72,7 @@ def test_example_approval_critique_skip_and_undo(service, seat, window):
     assert taught(service) == lessons_given
     press(console, "u", "Undone")
     assert taught(service) == lessons_given[:-1]
-    expect(console.locator("#budget")).to_contain_text("3 of 1000")
+    expect(console.locator("#budget")).to_contain_text("3 of 1,000")
 
     send(chat, "something else")
     asked(console, "something else")

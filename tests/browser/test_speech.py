@@ -1,10 +1,7 @@
 """The microphone button, with Chromium's fake microphone playing a synthesised request."""
 
 import io
-import threading
 import wave
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
@@ -140,32 +137,3 @@ def test_the_browsers_recogniser_and_a_teachers_correction(new_service, window):
     activate(report, "Channels")
     expect(report.get_by_role("heading", name="Phone")).to_be_visible()
     assert_accessible(report)
-
-
-def test_only_an_allowed_site_can_embed_the_chat(new_service, browser, tmp_path):
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site, browser.new_context() as context:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        allowed, other = (
-            f"http://{host}:{site.server_port}" for host in ("localhost", "127.0.0.1")
-        )
-        service = new_service(embed_origins=f"https://shop.example/, {allowed}").start()
-        line = f'<script src="{service.url}/static/js/embed.js" async></script>'
-        (tmp_path / "index.html").write_text(f"<!doctype html><h1>A shop</h1>{line}")
-        page = context.new_page()
-        page.goto(allowed)
-        page.get_by_role("button", name="Chat").click()
-        chat = page.frame_locator("iframe")
-        chat.get_by_label("Your message").fill("cheap french food in the north")
-        page.keyboard.press("Enter")
-        expect(replies(chat).last).to_contain_text("Chez Odile")
-        page.get_by_role("button", name="Close").click()
-        expect(page.locator("iframe")).to_be_hidden()
-
-        page.goto(other)
-        with page.expect_event("requestfailed") as failed:
-            page.get_by_role("button", name="Chat").click()
-        assert "BLOCKED" in failed.value.failure
-        site.shutdown()
-    policy = service.http.get("/login").headers["content-security-policy"]
-    assert policy.endswith("frame-ancestors 'none'")

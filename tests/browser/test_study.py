@@ -5,16 +5,8 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from app.db.study_tables import attempts, enrolments, tasks
-from tests.browser.pages import assert_accessible
+from tests.browser.pages import BLOCK_STORAGE, assert_accessible
 from tests.support.crowd import Worker
-
-# As a browser does when it blocks a frame's cookies: then storage is refused too.
-BLOCK_STORAGE = """
-for (const name of ["localStorage", "sessionStorage"]) {
-  Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } });
-}
-Object.defineProperty(document, "cookie", { get: () => "", set() { throw new Error("cookie"); } });
-"""
 
 
 def create_in_the_page(service, window):

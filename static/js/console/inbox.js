@@ -267,7 +267,7 @@ export const inboxTab = {
       const text = "Words that the bot couldn't understand collect here, the most frequent first.";
       return h("div.stack", null, emptyState("Nothing misunderstood", text), rest);
     }
-    const lines = ({ text, times }) => [text, `said ${count(times, "time")}`];
+    const lines = ({ text, times }) => [text, `said ${times > 1 ? count(times, "time") : "once"}`];
     return h(
       "div.panes.listed",
       null,

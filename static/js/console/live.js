@@ -70,7 +70,10 @@ function showStatus() {
       ? "On duty"
       : "Away"
     : "Connecting…";
-  if (status) byId("budget").textContent = `Budget: ${status.budget_used} of ${status.budget} used`;
+  if (status) {
+    const [used, budget] = [status.budget_used, status.budget].map((n) => n.toLocaleString("en"));
+    byId("budget").textContent = `Budget: ${used} of ${budget} used`;
+  }
 }
 
 const handlers = {
