@@ -5,7 +5,7 @@ from io import TextIOWrapper
 
 import typer
 
-from app.cli import data, demo, domain, experiments, language, service, study, sweep
+from app.cli import data, demo, domain, experiments, language, service, study, sweep, upkeep
 from app.cli.output import notices
 from app.services.refusals import Refusal
 from policy_core.errors import InputError
@@ -17,6 +17,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(service.commands)
+cli.add_typer(upkeep.commands)
 cli.add_typer(data.commands)
 cli.add_typer(demo.commands)
 cli.add_typer(experiments.commands)

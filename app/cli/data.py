@@ -1,4 +1,4 @@
-"""Commands that take data out of the store, put it back, and delete it."""
+"""Commands that take data out of the store, put it back, move it and delete it."""
 
 import gc
 import signal
@@ -121,6 +121,41 @@ def restore(
             record(connection, COMMAND_LINE, f"Restored the store from {file.name}.")
         store.scrub()
     results.print(f"Restored {store} from {file}.")
+
+
+@commands.command()
+def move(
+    url: Annotated[
+        str | None,
+        typer.Argument(help="postgresql://user@host/database. By default, COMPANION_DATABASE_URL."),
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Move an SQLite store into an empty PostgreSQL database. Stop the service first."""
+    from app.db import copying
+    from app.db.store import open_store
+    from app.services.changes import COMMAND_LINE, record
+    from app.settings import load_settings
+
+    here, there = load_settings(data=data), load_settings(database_url=url)
+    if not (there.database_url or "").startswith("postgres"):
+        raise InputError("Say where to move it: companion move postgresql://user@host/database")
+    if not (here.database_url or "").startswith("sqlite"):
+        here = here.model_copy(update={"database_url": None})
+    with (
+        notices.status("Moving") as status,
+        closing(open_store(here, create=False)) as old,
+        closing(open_store(there)) as new,
+    ):
+        rows = copying.move(old, new, status.update)
+        with new.write() as connection:
+            record(connection, COMMAND_LINE, "Moved the store to PostgreSQL.")
+    results.print(
+        f"Moved {rows:,} rows to {new}, and verified each.\n"
+        "Next, set COMPANION_DATABASE_URL to that address and start the service again.\n"
+        f"{old} can no longer be served. It still holds what people typed: "
+        "delete it once all is well."
+    )
 
 
 @commands.command()
