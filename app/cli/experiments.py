@@ -11,7 +11,7 @@ from app.cli.output import JsonFlag, print_json, progress_bar, results
 from policy_core.errors import InputError
 
 if TYPE_CHECKING:
-    from policy_core.experiments.batch import Job
+    from policy_core.experiments.batch import Job, Runner
     from policy_core.experiments.runs import Run
 
 commands = typer.Typer()
@@ -24,6 +24,10 @@ MOST_WORKERS = 256
 Seeds = Annotated[int, typer.Option(help="How many runs, each with its own seed.")]
 FirstSeed = Annotated[int, typer.Option(help="Seeds 0 to 99 were used for tuning.")]
 Workers = Annotated[int | None, typer.Option(help="Processes to use. By default, one a core.")]
+ClusterAddress = Annotated[
+    str | None,
+    typer.Option(metavar="tcp://HOST:PORT", help="Run on this Dask scheduler's workers."),
+]
 
 
 class LearnerName(StrEnum):
@@ -67,6 +71,7 @@ def simulate(
     first_seed: FirstSeed = 100,
     domain: Annotated[Path | None, typer.Option(help="A domain's folder.")] = None,
     workers: Workers = None,
+    cluster: ClusterAddress = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Learn from simulated users and a simulated teacher, and measure the risk and the time."""
@@ -77,6 +82,7 @@ def simulate(
     if pretrain is not None and learner is LearnerName.RULES:
         raise InputError("--pretrain needs a learner that learns, and the rule policy does not.")
     seed_range = _prepare(seeds, first_seed, workers)
+    runner = workers if cluster is None else _cluster_at(cluster, workers)
 
     from dataclasses import replace
 
@@ -111,7 +117,7 @@ def simulate(
     )
     pipeline_for(setup.domain)  # A bad domain is refused here, before any worker starts.
     jobs = [Job(setup, seed) for seed in seed_range]
-    done = _run_with_progress(jobs, workers)
+    done = _run_with_progress(jobs, runner)
     summary = Summary([done[job] for job in jobs])
     risk, time = risk_index(summary.outcomes), summary.fit.hitting_time()
     if as_json:
@@ -162,11 +168,13 @@ def reproduce(
         float, typer.Option(help="Shorten every run to this share of its length, for a trial.")
     ] = 1.0,
     workers: Workers = None,
+    cluster: ClusterAddress = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Repeat the experiments of Chang et al. 2017, and ours. Run it again to resume."""
     _check_range("--scale", scale, 0.001, 10)
     seed_range = _prepare(seeds, first_seed, workers)
+    runner = workers if cluster is None else _cluster_at(cluster, workers)
 
     from policy_core.experiments.plan import Plan
 
@@ -175,7 +183,7 @@ def reproduce(
     except OSError as fault:
         raise InputError(f"Cannot write to {out}: {fault.strerror}.") from fault
     plan = Plan(seed_range, scale)
-    done = _run_with_progress(plan.jobs(), workers, out / "runs")
+    done = _run_with_progress(plan.jobs(), runner, out / "runs")
 
     from policy_core.experiments.report.page import write_report
 
@@ -204,8 +212,20 @@ def _prepare(seeds: int, first_seed: int, workers: int | None) -> range:
     return range(first_seed, first_seed + seeds)
 
 
+def _cluster_at(address: str, workers: int | None) -> "Runner":
+    if workers is not None:
+        raise InputError("Give --workers or --cluster, not both. A cluster uses all its workers.")
+    try:
+        from policy_core.experiments.cluster import Cluster
+    except ModuleNotFoundError as missing:
+        raise InputError(
+            f"--cluster needs {missing.name}. In Companion's folder: pip install '.[cluster]'"
+        ) from None
+    return Cluster(address)
+
+
 def _run_with_progress(
-    jobs: "list[Job]", workers: int | None, folder: Path | None = None
+    jobs: "list[Job]", workers: "int | Runner | None", folder: Path | None = None
 ) -> "dict[Job, Run]":
     from policy_core.experiments.batch import run_all
 

@@ -1,10 +1,11 @@
-"""Many runs at once, on every core, each kept on disk as it ends so that none is done twice."""
+"""Many runs at once, each kept on disk as it ends so that none is done twice."""
 
 import json
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
@@ -22,41 +23,50 @@ class Job(NamedTuple):
     seed: int
 
 
+Advance = Callable[[int], None]  # Is told how many more dialogues are done.
+Finished = Generator[tuple[Job, Run], None, None]
+Runner = Callable[[list[Job], Advance], Finished]
+
+
 def run_all(
     jobs: Iterable[Job],
-    workers: int | None = None,
+    workers: int | Runner | None = None,
     folder: Path | None = None,
-    advance: Callable[[int], None] = lambda dialogues: None,
+    advance: Advance = lambda dialogues: None,
 ) -> dict[Job, Run]:
-    """Each job's run, from `folder` if it is there. `advance` is told of dialogues done."""
+    """Each job's run, from `folder` if it is there. `workers` counts processes, or is a cluster."""
     done: dict[Job, Run] = {}
     waiting = []
-    for job in dict.fromkeys(jobs):
+    for job in (wanted := dict.fromkeys(jobs)):
         if folder is not None and (kept := _read(folder / _file_name(job))):
             done[job] = kept
             advance(job.setup.dialogues)
         else:
             waiting.append(job)
+    if waiting:
+        runs = workers(waiting, advance) if callable(workers) else _here(waiting, advance, workers)
+        with closing(runs):
+            for job, result in runs:
+                done[job] = result
+                if folder is not None:
+                    (folder / _file_name(job)).write_text(json.dumps(asdict(result)), "utf-8")
+    return {job: done[job] for job in wanted}
 
-    def keep(job: Job, result: Run) -> None:
-        done[job] = result
-        if folder is not None:
-            (folder / _file_name(job)).write_text(json.dumps(asdict(result)), encoding="utf-8")
 
-    workers = min(workers or min(os.cpu_count() or 1, MOST_WORKERS), len(waiting))
+def _here(jobs: list[Job], advance: Advance, workers: int | None) -> Finished:
+    workers = min(workers or min(os.cpu_count() or 1, MOST_WORKERS), len(jobs))
     if workers <= 1:
-        for job in waiting:
-            keep(job, run(*job, on_dialogue=lambda: advance(1)))
-        return done
+        for job in jobs:
+            yield job, run(*job, on_dialogue=lambda: advance(1))
+        return
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers read it as they start.
     # Workers ignore Ctrl-C. This process takes it, and ends them as it leaves the pool.
     with multiprocessing.get_context("spawn").Pool(
         workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
     ) as pool:
-        for job, result in pool.imap_unordered(_work, waiting):
-            keep(job, result)
+        for job, result in pool.imap_unordered(_work, jobs):
+            yield job, result
             advance(job.setup.dialogues)
-    return done
 
 
 def _work(job: Job) -> tuple[Job, Run]:
