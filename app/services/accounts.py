@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, delete, insert, or
 from app.db.signals import notify
 from app.db.store import take_turns
 from app.db.tables import invitations, logins, staff
+from app.services.changes import Actor
 from app.services.refusals import Conflict, NotFound
 from app.services.tokens import new_token, token_hash
 
@@ -36,6 +37,10 @@ class Member:
     @property
     def is_admin(self) -> bool:
         return self.role is Role.ADMIN
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.name, self.id)
 
 
 IN_GOOD_STANDING = staff.c.revoked_at.is_(None)
@@ -82,7 +87,8 @@ def add_login(connection: Connection, staff_id: int, label: str | None = None) -
 
 
 def end_login(connection: Connection, staff_id: int, login_id: int) -> None:
-    connection.execute(delete(logins).filter_by(id=login_id, staff_id=staff_id))
+    if not connection.execute(delete(logins).filter_by(id=login_id, staff_id=staff_id)).rowcount:
+        raise NotFound("no_such_token", "That token is not yours, or is already revoked.")
     notify(connection, STAFF)
 
 

@@ -8,7 +8,6 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from app.services.accounts import Member
-from app.services.changes import Actor
 from app.services.channels import rest
 from app.web.access import Admin, Services, bearer_token, runtime_of
 from app.web.frames import Id, Message, Name
@@ -66,12 +65,11 @@ async def issue_key(
     member: Admin,
     label: Annotated[Message, Form(max_length=80)],
 ) -> Response:
-    actor = Actor(member.name, member.id)
-    key = await services.database.write(rest.issue_key, label.strip(), actor)
+    key = await services.database.write(rest.issue_key, label.strip(), member.actor)
     return await _page(request, member, key)
 
 
 @router.post("/admin/channels/keys/{key_id}/revoke", include_in_schema=False)
 async def revoke_key(request: Request, services: Services, member: Admin, key_id: Id) -> Response:
-    await services.database.write(rest.revoke_key, key_id, Actor(member.name, member.id))
+    await services.database.write(rest.revoke_key, key_id, member.actor)
     return redirect(request, "/admin/channels")

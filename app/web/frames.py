@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from fastapi import Path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic.config import JsonDict, JsonValue
 
 from app.services.records import Utterance
 from app.services.requests import Answer
@@ -27,9 +28,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Words = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_without_nul)]
-Message = Annotated[Words, AfterValidator(_not_blank)]
-Name = Annotated[str, Field(max_length=200), AfterValidator(_without_nul)]
+_NO_NUL = Field(json_schema_extra={"pattern": r"^[^\x00]*$"})
+_NOT_BLANK = Field(json_schema_extra={"pattern": r"^\s*[^\s\x00][^\x00]*$"})
+
+Words = Annotated[str, Field(max_length=LONGEST_TEXT), _NO_NUL, AfterValidator(_without_nul)]
+Message = Annotated[Words, _NOT_BLANK, AfterValidator(_not_blank)]
+Name = Annotated[str, Field(max_length=200), _NO_NUL, AfterValidator(_without_nul)]
 Score = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 Id = Annotated[int, Path(ge=0, lt=2**31)]
@@ -63,7 +67,19 @@ class ScoredActs(Body):
 NBest = Field(min_length=1, max_length=MOST_HYPOTHESES)
 
 
+def exactly_one_of(*names: str, example: JsonDict) -> ConfigDict:
+    """Tells the schema what a model's validator holds it to."""
+    given: list[JsonValue] = [
+        {"required": [name], "properties": {name: {"not": {"type": "null"}}}} for name in names
+    ]
+    return ConfigDict(json_schema_extra={"oneOf": given, "examples": [example]})
+
+
 class Turn(Body):
+    model_config = exactly_one_of(
+        "text", "hypotheses", "acts", example={"turn": 1, "text": "cheap Thai food"}
+    )
+
     turn: Annotated[Number, Field(ge=1)]
     text: Message | None = None
     hypotheses: Annotated[list[ScoredText], NBest] | None = None

@@ -1,5 +1,9 @@
 """Headers that every response carries, and the limit on a request's size."""
 
+import logging
+from contextlib import suppress
+
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.services.refusals import TooLarge
@@ -9,6 +13,9 @@ LARGEST_BODY = 128 * 1024
 LARGEST_TABLE = 10 * 2**20
 # Paths that may take more. Each must know or limit its caller before it reads the body.
 LARGER_BODIES = {"/admin/tables/upload": LARGEST_TABLE + LARGEST_BODY, "/api/speech": LARGEST_CLIP}
+
+# A broken form is refused to its sender, and anyone could fill the log with them.
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
 
 
 def content_policy(frame_ancestors: str = "'none'") -> str:
@@ -28,7 +35,8 @@ _HEADERS = [
 
 
 def too_large(most: int) -> TooLarge:
-    return TooLarge("too_large", f"That is too large: the limit is {most // 1024} KiB.")
+    size = f"{most // 2**20} MiB" if most >= 2**20 else f"{most // 1024} KiB"
+    return TooLarge("too_large", f"That is too large: the limit is {size}.")
 
 
 class SecurityHeaders:
@@ -65,4 +73,7 @@ class BodyLimit:
                     raise too_large(most)
             return message
 
-        await self.app(scope, receive_within_limit if scope["type"] == "http" else receive, send)
+        with suppress(ClientDisconnect):  # Half way through a body. Nobody is left to answer.
+            await self.app(
+                scope, receive_within_limit if scope["type"] == "http" else receive, send
+            )

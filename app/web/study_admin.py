@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Request
 from fastapi.responses import PlainTextResponse, Response
 
 from app.services.accounts import Member
-from app.services.changes import Actor
 from app.services.refusals import Conflict, Invalid, NotFound
 from app.services.runtime import Runtime
 from app.services.studies import pay, plans, report
@@ -56,7 +55,7 @@ async def edit_page(request: Request, services: Services, member: Admin, key: st
 @router.post(f"{STUDIES}/new")
 @router.post(f"{STUDIES}/{{key}}/edit")
 async def save_study(request: Request, services: Services, member: Admin) -> Response:
-    key, actor = request.path_params.get("key"), Actor(member.name, member.id)
+    key, actor = request.path_params.get("key"), member.actor
     async with request.form(max_files=0) as form:
         values: dict[str, Any] = {name: form.get(name, "") for name in Plan.model_fields}
         values["arms"] = form.getlist("arms")
@@ -105,7 +104,7 @@ async def study_page(
 async def set_status(
     request: Request, services: Services, member: Admin, key: str, status: Annotated[Status, Form()]
 ) -> Response:
-    await services.database.write(plans.set_status, key, status, Actor(member.name, member.id))
+    await services.database.write(plans.set_status, key, status, member.actor)
     return redirect(request, f"{STUDIES}/{key}")
 
 

@@ -9,7 +9,7 @@ from app.services import inbox, lessons, practice, review, watch
 from app.services.runtime import Runtime
 from app.services.transcripts import get_dialogue
 from app.web.access import Services, Teacher
-from app.web.frames import MOST_ACTS, ActIn, Body, Id, Message, Name, Number
+from app.web.frames import MOST_ACTS, ActIn, Body, Id, Message, Name, Number, exactly_one_of
 from policy_core.episode import MAX_TURNS
 from policy_core.teaching.advice import Advice
 from policy_core.turn import Pipeline
@@ -25,6 +25,10 @@ class TurnRef(Body):
 
 
 class LessonIn(TurnRef):
+    model_config = exactly_one_of(
+        "action", "good", example={"dialogue": "ID", "turn": 1, "good": True}
+    )
+
     source: Literal["review", "watch"] = "review"
     action: Number | None = None
     good: bool | None = None

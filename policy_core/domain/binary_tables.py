@@ -1,7 +1,7 @@
 """Reads workbooks and SQLite files, in a process of its own whose memory is capped.
 
-A few kilobytes of either can describe billions of cells, and the libraries that read them
-allocate first: a workbook with one far-away cell aborts the process that opens it.
+A few kilobytes of either can stand for gigabytes, and the libraries that read them allocate
+before we can count: one far-away cell in a sheet has calamine lay out every cell up to it.
 """
 
 import io
@@ -94,6 +94,8 @@ def _read_workbook(path: Path, data: bytes, wanted: str | None, header_row: int 
                 raise too_many_cells(path)
             cells = sheets[name].to_python(skip_empty_area=False)
     except CalamineError as error:
+        if "Cell limit exceeded" in str(error):  # Its own limit, which is higher than ours.
+            raise too_many_cells(path) from error
         raise InputError(f"{path}: the workbook cannot be read: {error}") from error
     rows = [[cell_text(cell) for cell in row] for row in cells]
     for (top, column), (bottom, _) in sheets[name].merged_cell_ranges if merges else ():

@@ -18,16 +18,18 @@ from app.services.admin.children import Children
 from app.services.changes import Actor, record
 from app.services.domains import save_domain, unpacked
 from app.services.lines import active_lines
-from app.services.refusals import Conflict, Invalid, NotFound
+from app.services.refusals import Conflict, Invalid, NotFound, TooLarge
 from policy_core.acting.rules import RulePolicy
 from policy_core.acts import Transcript
-from policy_core.domain.folder import load_domain
+from policy_core.domain.folder import TABLE_FILE, load_domain
 from policy_core.domain.model import Domain
 from policy_core.errors import InputError
 from policy_core.turn import Pipeline
 
 READING_SECONDS = 120
 LISTED = 20
+LONGEST_CHOICE = 1000
+LARGEST_UNPACKED = 30 * 2**20  # As CSV. Web processes load it, and a workbook is compressed.
 CHOICES = ("title", "thing", "name", "search", "ignore", "sheet", "decimal", "header-row")
 
 
@@ -44,6 +46,7 @@ async def import_table(
     name = (
         re.sub(r"[^\w .-]", "_", re.split(r"[/\\]", file_name)[-1])[-60:].lstrip(". -") or "table"
     )
+    _check_choices(choices)
     options = [f"--{choice}={choices[choice]}" for choice in CHOICES if choices.get(choice)]
     with TemporaryDirectory(prefix="companion-") as folder:
         given, served = Path(folder, "given", name), Path(folder, "served")
@@ -72,6 +75,14 @@ async def import_table(
         return await database.write(_keep, out, domain, notes, actor)
 
 
+def _check_choices(choices: Mapping[str, str]) -> None:
+    for choice in CHOICES:
+        if len(choices.get(choice, "")) > LONGEST_CHOICE:
+            raise Invalid("bad_input", f"{choice}: the limit is {LONGEST_CHOICE:,} characters.")
+    if not choices.get("header-row", "1").strip().isdecimal():
+        raise Invalid("bad_input", "The row of headers must be a whole number.")
+
+
 async def _read(children: Children, file: Path, out: Path, options: Sequence[str]) -> list[str]:
     """Run the importer, and return its notes."""
     command = ("domain", "import", file.name, f"--out={out}", "--json", *options)
@@ -87,6 +98,10 @@ async def _read(children: Children, file: Path, out: Path, options: Sequence[str
     if child.returncode:
         cause = _after("companion: ", lines) or [f"{file.name} could not be read"]
         raise Invalid("bad_table", f"{cause[0].rstrip('.')}.")
+    if (out / TABLE_FILE).stat().st_size > LARGEST_UNPACKED:
+        limit = f"the limit of {LARGEST_UNPACKED // 2**20} MiB"
+        advice = "Use `companion domain import` for it."
+        raise TooLarge("too_large", f"Unpacked, {file.name} is over {limit}. {advice}")
     return _after("Note: ", lines)
 
 

@@ -13,7 +13,7 @@ from app.services.refusals import Invalid
 from app.services.switching import switch_domain
 from app.web.admin.visits import Visit
 from app.web.frames import LONGEST_TEXT, Id, Message
-from app.web.middleware import LARGEST_TABLE
+from app.web.middleware import LARGEST_TABLE, too_large
 from policy_core.episode import MAX_TURNS
 
 router = APIRouter(prefix="/admin/tables", include_in_schema=False)
@@ -40,6 +40,8 @@ async def upload(visit: Visit) -> Response:
         file = (await visit.request.form()).get("table")
         if not isinstance(file, UploadFile) or not file.filename:
             raise Invalid("no_file", "Choose a file to upload.")
+        if (file.size or 0) > LARGEST_TABLE:
+            raise too_large(LARGEST_TABLE)
         table = file.filename, await file.read()
         domain_id = await uploads.import_table(
             services.database, services.children, *table, choices, visit.actor

@@ -36,7 +36,7 @@ class AdminVisit:
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.member.name, self.member.id)
+        return self.member.actor
 
     async def read_form(self) -> dict[str, str]:
         sent = await self.request.form(max_files=1)
