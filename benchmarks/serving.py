@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,6 +14,7 @@ import psutil
 from policy_core.acts import Act
 from policy_core.domain.folder import load_domain
 from policy_core.language.loading import word_user_acts
+from tests.support.postgres import Postgres, running_postgres
 from tests.support.service import Service
 
 
@@ -29,6 +30,31 @@ def scratch_service(database_url: str | None = None, **settings: Any) -> Iterato
 def cpu_seconds(process: psutil.Process) -> float:
     times = process.cpu_times()
     return float(times.user + times.system)
+
+
+def database_cpu_seconds(postgres: Postgres | None) -> float:
+    """Of every PostgreSQL process, living or ended. SQLite's share is in its callers'."""
+    if postgres is None:
+        return 0.0
+    total = sum(postgres.process.cpu_times()[:4])
+    for child in postgres.process.children():
+        with suppress(psutil.NoSuchProcess):
+            total += cpu_seconds(child)
+    return float(total)
+
+
+def mebibytes(process: psutil.Process) -> float:
+    return float(process.memory_info().rss / 2**20)
+
+
+@contextmanager
+def database(name: str) -> Iterator[tuple[Postgres | None, str | None]]:
+    """The server and an address on it, or neither for "sqlite"."""
+    if name == "sqlite":
+        yield None, None
+    else:
+        with running_postgres(durable=True) as postgres:
+            yield postgres, postgres.new_database()
 
 
 def typed_sentences() -> tuple[list[str], str]:

@@ -1,4 +1,4 @@
-"""Server CPU per stored turn with 200 socket clients, beside a bare echo on the same stack.
+"""Server and database CPU per stored turn with 200 socket clients, beside a bare echo on the same stack.
 
 python -m benchmarks.turns
 """
@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
+from functools import partial
+from itertools import cycle
 from random import Random
 
 import httpx
@@ -17,8 +19,15 @@ import uvicorn
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 
 from app.demo.clients import Link, http_client, join_dialogue, open_link, start_dialogue
-from benchmarks.serving import cpu_seconds, scratch_service, typed_sentences
-from tests.support.postgres import find_programs, free_port, running_postgres
+from benchmarks.serving import (
+    cpu_seconds,
+    database,
+    database_cpu_seconds,
+    mebibytes,
+    scratch_service,
+    typed_sentences,
+)
+from tests.support.postgres import Postgres, free_port
 from tests.support.service import Service, eventually
 
 CLIENTS = 200
@@ -50,19 +59,19 @@ async def talk(link: Link, seed: int, answer_type: str) -> int:
 
 
 async def measure(
-    server: psutil.Process, join: Callable[[AsyncExitStack], Awaitable[Link]], answer_type: str
+    cpu: Callable[[], float], join: Callable[[AsyncExitStack], Awaitable[Link]], answer_type: str
 ) -> tuple[int, float, float, float]:
     """Turns; CPU in them; CPU with dialogues started and sockets opened too; seconds in turns."""
-    turns, in_turns, seconds, at_start = 0, 0.0, 0.0, cpu_seconds(server)
+    turns, in_turns, seconds, at_start = 0, 0.0, 0.0, cpu()
     for round_ in range(ROUNDS):
         async with AsyncExitStack() as stack:
             links = [await join(stack) for _ in range(CLIENTS)]
-            before, began = cpu_seconds(server), time.perf_counter()
+            before, began = cpu(), time.perf_counter()
             talks = (talk(link, round_ * CLIENTS + n, answer_type) for n, link in enumerate(links))
             turns += sum(await asyncio.gather(*talks))
-            in_turns += cpu_seconds(server) - before
+            in_turns += cpu() - before
             seconds += time.perf_counter() - began
-    return turns, in_turns, cpu_seconds(server) - at_start, seconds
+    return turns, in_turns, cpu() - at_start, seconds
 
 
 def measure_echo() -> float:
@@ -79,7 +88,7 @@ def measure_echo() -> float:
             eventually(is_up)
             turns, cpu, _, _ = asyncio.run(
                 measure(
-                    psutil.Process(server.pid),
+                    partial(cpu_seconds, psutil.Process(server.pid)),
                     lambda stack: stack.enter_async_context(open_link(address, "/")),
                     "turn",
                 )
@@ -89,36 +98,39 @@ def measure_echo() -> float:
     return 1000 * cpu / turns
 
 
-async def measure_service(name: str, service: Service, floor: float) -> None:
-    server = psutil.Process(service.process.pid)
-    async with http_client(service.url) as http:
+async def measure_service(
+    name: str, services: list[Service], postgres: Postgres | None, floor: float
+) -> None:
+    servers = [psutil.Process(service.process.pid) for service in services]
+    addresses = cycle(service.url for service in services)
+
+    def cpu_of_all() -> float:
+        return sum(map(cpu_seconds, servers)) + database_cpu_seconds(postgres)
+
+    async with http_client(services[0].url) as http:
 
         async def join(stack: AsyncExitStack) -> Link:
             opening = await start_dialogue(http)
-            return await stack.enter_async_context(join_dialogue(service.url, opening))
+            return await stack.enter_async_context(join_dialogue(next(addresses), opening))
 
-        turns, cpu, all_cpu, seconds = await measure(server, join, "reply")
-    assert service.status()["turns"] == turns
+        turns, cpu, all_cpu, seconds = await measure(cpu_of_all, join, "reply")
+    assert services[0].status()["turns"] == turns
     each = 1000 * cpu / turns
     print(
-        f"{name:<11}{each:.3f} ms a turn, {each / floor:.1f} x the echo; "
+        f"{name:<16}{each:.3f} ms a turn, {each / floor:.1f} x the echo; "
         f"{1000 * all_cpu / turns:.3f} ms with starting and connecting; "
-        f"{turns / seconds:,.0f} turns a second; {server.memory_info().rss / 2**20:.0f} MiB"
+        f"{turns / seconds:,.0f} turns a second; {max(map(mebibytes, servers)):.0f} MiB"
     )
 
 
 def main() -> None:
     print(f"{CLIENTS} clients, {ROUNDS} dialogues of {TURNS} turns each; sentences: {SOURCE}")
     floor = measure_echo()
-    print(f"{'Echo':<11}{floor:.3f} ms a turn")
-    with scratch_service() as service:
-        asyncio.run(measure_service("SQLite", service.start(), floor))
-    if find_programs():
-        with (
-            running_postgres(durable=True) as postgres,
-            scratch_service(postgres.new_database()) as service,
-        ):
-            asyncio.run(measure_service("PostgreSQL", service.start(), floor))
+    print(f"{'Echo':<16}{floor:.3f} ms a turn")
+    for name, processes in [("sqlite", 1), ("postgresql", 1), ("postgresql", 2)]:
+        with database(name) as (postgres, url), ExitStack() as stack:
+            services = [stack.enter_context(scratch_service(url)).start() for _ in range(processes)]
+            asyncio.run(measure_service(f"{name} x {processes}", services, postgres, floor))
 
 
 if __name__ == "__main__":

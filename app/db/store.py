@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import orjson
-from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from app.db.locking import WriteLock
 from app.paths import MIGRATIONS
 from app.settings import Settings
 from policy_core.errors import InputError
@@ -48,17 +47,19 @@ class Store:
             hide_parameters=True,  # Errors are logged, and parameters hold what users typed.
             connect_args=_SQLITE_OPTIONS if self.is_sqlite else POSTGRES_OPTIONS,
         )
+        self._reading = self.engine
         if not self.is_sqlite:
             event.listen(self.engine, "connect", _configure_postgres)
+            # With no transaction, a read takes one round trip and not three.
+            self._reading = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         else:
             event.listen(self.engine, "connect", _configure_sqlite)
-            self._thread_lock = Lock()
-            self._file_lock = FileLock(f"{url.database}.lock", thread_local=False)
+            self._lock = WriteLock(f"{url.database}.lock", LOCK_SECONDS)
             self.moved_note = Path(f"{url.database}.moved")  # Where `companion move` took it.
 
     def read(self) -> Connection:
         """A connection on which each statement sees all that is committed, on both databases."""
-        return self.engine.connect()
+        return self._reading.connect()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -68,11 +69,7 @@ class Store:
             return
         # A commit may checkpoint after SQLite drops its own lock, and older SQLite can corrupt
         # the file if another connection writes meanwhile. Our lock spans both.
-        with (
-            self._thread_lock,
-            self._file_lock.acquire(LOCK_SECONDS, poll_interval=0.001),
-            self.engine.begin() as connection,
-        ):
+        with self._lock.held(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -93,8 +90,8 @@ class Store:
             raise InputError(
                 f"The store at {self} was written by a newer Companion: upgrade. ({error})"
             ) from None
-        except DatabaseError as error:
-            cause = " ".join(str(error.orig).split())
+        except (DatabaseError, OSError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
             raise InputError(f"Cannot open the store at {self}: {cause}") from None
 
     def _refuse_if_moved(self) -> None:
@@ -107,15 +104,13 @@ class Store:
     def scrub(self) -> None:
         """Empty SQLite's log, which holds earlier copies of what has been deleted."""
         if self.is_sqlite:
-            with (
-                self._thread_lock,
-                self._file_lock.acquire(LOCK_SECONDS),
-                self.read() as connection,
-            ):
+            with self._lock.held(), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
+        if self.is_sqlite:
+            self._lock.close()
 
     def __str__(self) -> str:
         if self.is_sqlite:

@@ -1,11 +1,13 @@
 """Reads and writes of dialogues and their turns."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Row,
     RowMapping,
     bindparam,
     func,
@@ -50,6 +52,23 @@ _ADVANCE = (
         ending=bindparam("why"),
         ended_at=bindparam("end"),
     )
+)
+_FOLLOWED_UP = dialogues.c.id, dialogues.c.policy_id, dialogues.c.asked_at_turn
+_RATE = (
+    update(dialogues)
+    .where(dialogues.c.id == bindparam("dialogue"), dialogues.c.rating.is_(None))
+    .values(
+        rating=bindparam("success"),
+        ending=func.coalesce(dialogues.c.ending, Ending.USER_LEFT.value),
+        ended_at=func.coalesce(dialogues.c.ended_at, bindparam("now")),
+    )
+    .returning(*_FOLLOWED_UP)
+)
+_WITHDRAW = (
+    update(requests)
+    .where(requests.c.dialogue_id == bindparam("dialogue"), requests.c.outcome.is_(None))
+    .values(outcome=Outcome.WITHDRAWN.value, closed_at=bindparam("now"))
+    .returning(requests.c.seat_id)
 )
 _QUEUE = insert(learning_queue)
 _DIALOGUE = select(dialogues).where(dialogues.c.id == bindparam("id"))
@@ -114,36 +133,27 @@ def queue_for_learning(connection: Connection, dialogue: RowMapping) -> None:
 
 
 def rate(connection: Connection, dialogue_id: str, success: bool) -> None:
-    dialogue = get_dialogue(connection, dialogue_id, lock=True)
-    if dialogue["rating"] is not None:
-        if dialogue["rating"] != success:
-            raise Conflict("already_rated", "This dialogue has already been rated.")
-        return
-    this = dialogues.c.id == dialogue_id
-    connection.execute(update(dialogues).where(this).values(rating=success))
-    if dialogue["ended_at"] is None:
-        end_dialogues(connection, this, Ending.USER_LEFT)
-    else:
-        queue_for_learning(connection, dialogue)
+    rating = {"dialogue": dialogue_id, "success": success, "now": time.time()}
+    if rated := connection.execute(_RATE, rating).all():
+        _follow_up(connection, rated)
+    elif get_dialogue(connection, dialogue_id)["rating"] != success:
+        raise Conflict("already_rated", "This dialogue has already been rated.")
 
 
 def end_dialogues(connection: Connection, which: ColumnElement[bool], ending: Ending) -> None:
-    now = time.time()
-    ended = connection.execute(
-        update(dialogues)
-        .where(which, dialogues.c.ended_at.is_(None))
-        .values(ending=ending.value, ended_at=now)
-        .returning(dialogues.c.id, dialogues.c.policy_id)
-    ).all()
-    for dialogue_id, line_id in ended:
-        connection.execute(_QUEUE, {"dialogue_id": dialogue_id, "policy_id": line_id})
-        withdrawn = connection.execute(
-            update(requests)
-            .where(requests.c.dialogue_id == dialogue_id, requests.c.outcome.is_(None))
-            .values(outcome=Outcome.WITHDRAWN.value, closed_at=now)
-            .returning(requests.c.seat_id)
-        )
-        for (seat_id,) in withdrawn.all():
+    still_open = update(dialogues).where(which, dialogues.c.ended_at.is_(None))
+    ended = still_open.values(ending=ending.value, ended_at=time.time()).returning(*_FOLLOWED_UP)
+    _follow_up(connection, connection.execute(ended).all())
+
+
+def _follow_up(connection: Connection, ended: Sequence[Row[Any, Any, Any]]) -> None:
+    """Hand them to the learner, and take back what they had asked of a teacher."""
+    if ended:
+        queued = [{"dialogue_id": row.id, "policy_id": row.policy_id} for row in ended]
+        connection.execute(_QUEUE, queued)
+    for dialogue_id in (row.id for row in ended if row.asked_at_turn):
+        withdrawn = connection.scalars(_WITHDRAW, {"dialogue": dialogue_id, "now": time.time()})
+        for seat_id in withdrawn.all():
             notify(connection, request_topic(dialogue_id))
             notify(connection, seat_topic(seat_id))
 

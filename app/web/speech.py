@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 
 from app.services.channels import hearing
 from app.services.channels.voice import hints
-from app.services.refusals import Invalid, Unavailable
+from app.services.refusals import Invalid, NotFound, Unavailable
 from app.speech import LONGEST_CLIP_SECONDS
 from app.web.access import Admin, Services, Teacher, address_of, check_origin
 from app.web.frames import LONGEST_TEXT, Body, Id, Words
@@ -42,6 +42,8 @@ async def transcribe(request: Request, services: Services) -> dict[str, Any]:
     """The body is a recording. The answer's `hypotheses` can be sent as a turn's."""
     check_origin(request)
     recogniser, board = services.recogniser, services.board
+    if services.settings.speech != "server":
+        raise NotFound("speech_off", "This server does not transcribe: see COMPANION_SPEECH.")
     if recogniser.problem:
         raise Unavailable("no_speech_server", recogniser.problem)
     await services.clips.count(address_of(request))

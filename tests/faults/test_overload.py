@@ -2,13 +2,13 @@
 
 import resource
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
-from app.web import connections
 from tests.support.service import eventually
 
 FLOOD = 200 * 2**20
@@ -118,21 +118,31 @@ def test_a_client_that_sends_and_never_reads_cannot_grow_our_memory(new_service)
     assert service.output.endswith("Ctrl-C to stop.\n")
 
 
+IMPATIENT = """
+from app.cli import main
+from app.web import connections
+connections.STALL_SECONDS, connections.LARGEST_UNREAD = 3, 2**30
+main()
+"""
+
+
 def test_a_connection_that_stalls_is_dropped_and_a_quiet_one_is_kept(new_service):
-    service = new_service().start()
-    web, chat = psutil.Process(service.process.pid), service.dialogue()
+    service = new_service()
+    service.program = [sys.executable, "-c", IMPATIENT]
+    web, chat = psutil.Process(service.start().process.pid), service.dialogue()
     with ExitStack() as stack:
         quiet = stack.enter_context(chat.socket())
         silent, mid_head, mid_body, deaf = (stack.enter_context(raw(service)) for _ in range(4))
-        mid_head.sendall(b"GET / HTTP/1.1\r\nHo")
-        mid_body.sendall(b"POST /api/dialogues HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")
-        deaf.sendall(b"GET /static/vendor/uplot/uPlot.iife.min.js HTTP/1.1\r\n\r\n" * 30)
         ports = {client.getsockname()[1] for client in (silent, mid_head, mid_body, deaf)}
 
         def still_held():
             return ports & {link.raddr.port for link in web.net_connections() if link.raddr}
 
         eventually(lambda: still_held() == ports)
-        eventually(lambda: not still_held(), 4 * connections.STALL_SECONDS)
+        mid_head.sendall(b"GET / HTTP/1.1\r\nHo")
+        mid_body.sendall(b"POST /api/dialogues HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")
+        upgrade(deaf, chat)
+        deaf.sendall(frame(9, b"p" * 125) * 60_000)  # More than the kernel will hold.
+        eventually(lambda: not still_held())
         quiet.send("turn", turn=1, text="thai food")
         assert quiet.expect("reply")["turn"] == 1

@@ -37,6 +37,7 @@ class Service:
         self.data = Path(data)
         self.database_url = database_url
         self.settings = {"data": data, "database_url": database_url} | settings
+        self.program = [COMPANION]
         self.port = 0
         self.process = None
         self.children = []
@@ -53,7 +54,7 @@ class Service:
 
     def start(self, *options, worker=False):
         """Serve, on the same port as before if this is a restart."""
-        command = [COMPANION, "serve", "--port", str(self.port), *map(str, options)]
+        command = [*self.program, "serve", "--port", str(self.port), *map(str, options)]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command if worker else [*command, "--no-worker"],

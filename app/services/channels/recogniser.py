@@ -29,9 +29,7 @@ class Recogniser:
         self._turn = asyncio.Lock()
         self._waiting = 0
         # Why it can't transcribe now, in words for a user.
-        self.problem: str | None = (
-            "Speech is still starting up." if self._model else "This server does not transcribe."
-        )
+        self.problem: str | None = "Speech is still starting up."
 
     async def run(self) -> None:
         while self._model:
