@@ -1,4 +1,4 @@
-"""Server and database CPU per stored turn with 200 socket clients, beside a bare echo on the same stack.
+"""Server and database CPU per stored turn with 200 socket clients, beside a bare echo.
 
 python -m benchmarks.turns
 """
