@@ -89,7 +89,9 @@ def _fixed_by_corrections(connection: Connection, signature: str) -> Callable[[s
     """Tells whether words said at some time have been corrected since."""
     utterances: dict[str, float] = {}
     synonyms: dict[str, float] = {}
-    fixes = select(*corrections.c["text", "created_at"], corrections.c.system_acts.is_(None))
+    fixes = select(
+        corrections.c.text, corrections.c.created_at, corrections.c.system_acts.is_(None)
+    )
     oldest_first = fixes.filter_by(signature=signature).order_by(corrections.c.created_at)
     for text, made_at, is_synonym in connection.execute(oldest_first):
         (synonyms if is_synonym else utterances)[_fold(text)] = made_at + GOING_LIVE_SECONDS

@@ -130,7 +130,7 @@ def _options(pipeline: Pipeline, pending: Pending) -> list[View]:
         q_turn, q_success = heads[action] if heads else (0.0, 0.0)
         option = {
             "action": action,
-            "name": str(pipeline.actions[action]),
+            "name": pipeline.actions.names[action],
             "text": text,
             "student": action == decision.action,
             "sensible": action == decision.action or bool(seen.mask[action]),

@@ -33,12 +33,9 @@ class Gate:
         held = trial(self.pipeline, self.environment, policy, DIALOGUES, "gate")
         return Score(success_rate(held), fmean(dialogue.reward for dialogue in held), len(held))
 
-    @staticmethod
-    def clearly_worse(candidate: Score, serving: Score) -> bool:
-        return (
-            candidate.success < serving.success - SUCCESS_TOLERANCE
-            or candidate.reward < serving.reward - REWARD_TOLERANCE
-        )
 
-
-clearly_worse = Gate.clearly_worse
+def clearly_worse(candidate: Score, serving: Score) -> bool:
+    return (
+        candidate.success < serving.success - SUCCESS_TOLERANCE
+        or candidate.reward < serving.reward - REWARD_TOLERANCE
+    )

@@ -45,6 +45,7 @@ class ActionSpace:
         self.slots = domain.search_slots
         self.actions = [Action(kind) for kind in PLAIN_KINDS]
         self.actions += [Action(kind, slot) for slot in self.slots for kind in SLOT_KINDS]
+        self.names = [str(action) for action in self.actions]
         self._numbers = {action: number for number, action in enumerate(self.actions)}
 
     def __len__(self) -> int:

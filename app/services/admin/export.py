@@ -64,8 +64,7 @@ def stored_dialogues(
     @lru_cache(maxsize=64)
     def action_names(domain_id: int) -> list[str]:
         with store.read() as connection:
-            actions = ActionSpace(load_stored_domain(connection, domain_id))
-        return [str(actions[number]) for number in range(len(actions))]
+            return ActionSpace(load_stored_domain(connection, domain_id)).names
 
     after = ""
     while True:

@@ -28,7 +28,7 @@ def trace(connection: Connection, dialogue_id: str, pipeline: Pipeline) -> dict[
     return {
         "dialogue": dialogue,
         "line": get_line(connection, dialogue["policy_id"]),
-        "actions": [str(pipeline.actions[number]) for number in range(len(pipeline.actions))],
+        "actions": pipeline.actions.names,
         "turns": [
             _turn(turn, pipeline)
             | {"lesson": by_turn.get(turn["turn"]), "request": outcomes.get(turn["turn"])}
