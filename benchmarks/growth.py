@@ -2,6 +2,7 @@
 
 python -m benchmarks.growth [sqlite|postgresql] [--turns N] [--only routes|commands]
 
+`companion move` is a restore, and the commands left out use no store.
 The two services take turns, so that whatever else the machine does falls on both.
 """
 
@@ -10,9 +11,12 @@ import subprocess
 from contextlib import ExitStack
 from subprocess import DEVNULL, PIPE
 
+from sqlalchemy import func, select
+
+from app.db.tables import policies
 from benchmarks.stores import STUDY, database_server, filled_service
 from benchmarks.tour import SETTINGS, TABLE, Tour
-from tests.support.service import COMPANION
+from tests.support.service import COMPANION, eventually
 
 ROUNDS = 7
 
@@ -37,9 +41,13 @@ def time_commands(tour):
     folder, person = tour.service.data, tour.values["participant_id"]
     for name, *more in (
         ["status"],
+        ["migrate"],
+        ["health", "--port", str(tour.service.port)],
+        ["sweep --dialogues 1"],
         ["invite"],
         ["study create", "Another"],
         ["study report", STUDY],
+        ["study retrain", STUDY, "--seeds", "1"],
         ["export --participant", person],
         ["export"],
         ["backup", folder / "backup.db"],
@@ -47,6 +55,10 @@ def time_commands(tour):
         ["forget", person, "--yes"],
     ):
         run(tour, name, *more)
+    with tour.timing("companion worker, until it reports"):
+        worker = tour.service.start_worker()
+        eventually(lambda: tour.service.rows(select(func.max(policies.c.worker_seen_at)))[0][0])
+    worker.kill()
 
 
 def time_start_up(tour):

@@ -229,6 +229,10 @@ def _add_study(connection, held, domain):
             for d, task in zip(held, done, strict=True)
         ],
     )
+    checked = update(tables.dialogues).where(
+        tables.dialogues.c.id.in_(select(study_tables.attempts.c.dialogue_id))
+    )
+    connection.execute(checked.values(task_check=tables.dialogues.c.rating.is_(True)))
     return study.key
 
 

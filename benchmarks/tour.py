@@ -127,7 +127,7 @@ class Tour:
     def chat(self):
         for path in ("/healthz", "/", "/api/openapi.json", "/api/speech"):
             self.call(f"GET {path}")
-        self.call("POST /api/speech", status=503)  # No recogniser: it wouldn't use the store.
+        self.call("POST /api/speech", status=404)  # Off. It makes no use of the store.
         opening = self.call("POST /api/dialogues", json={"participant": "p" * 32}).json()
         chat, ours = Dialogue(self.service, opening), "/api/dialogues/{dialogue_id}"
         mine = {"bearer": chat.token, "dialogue_id": chat.id}
