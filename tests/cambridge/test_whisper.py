@@ -65,7 +65,7 @@ def test_bad_clips_are_refused_in_plain_words(service, tmp_path):
     playlist = f"ffconcat version 1.0\nfile {tmp_path}/private.wav\n".encode()
     for clip, status, words in (
         (silence(31), 413, "the limit is 30 seconds"),
-        (silence(30, rate=48_000), 413, "the limit is 2048 KiB"),
+        (silence(30, rate=48_000), 413, "the limit is 2 MiB"),
         (silence(2), 422, "No speech was heard"),
         (b"not a recording" * 99, 422, "can't be read"),
         (silence(2)[:30], 422, "can't be read"),
