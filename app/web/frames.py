@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import Path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.config import JsonDict, JsonValue
 
 from app.services.records import Utterance
@@ -22,6 +22,11 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _whole(number: object) -> object:
+    """To JSON Schema 1.0 is an integer, and some languages write no other kind."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
@@ -35,7 +40,7 @@ Words = Annotated[str, Field(max_length=LONGEST_TEXT), _NO_NUL, AfterValidator(_
 Message = Annotated[Words, _NOT_BLANK, AfterValidator(_not_blank)]
 Name = Annotated[str, Field(max_length=200), _NO_NUL, AfterValidator(_without_nul)]
 Score = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-Number = Annotated[int, Field(ge=0, lt=2**31)]
+Number = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_whole)]
 Id = Annotated[int, Path(ge=0, lt=2**31)]
 
 
@@ -80,7 +85,7 @@ class Turn(Body):
         "text", "hypotheses", "acts", example={"turn": 1, "text": "cheap Thai food"}
     )
 
-    turn: Annotated[Number, Field(ge=1)]
+    turn: Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_whole)]
     text: Message | None = None
     hypotheses: Annotated[list[ScoredText], NBest] | None = None
     acts: Annotated[list[ScoredActs], NBest] | None = None

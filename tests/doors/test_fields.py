@@ -58,6 +58,8 @@ def test_one_field_wrong(on_each_database):
             count = min(len(values), 4 * (EFFORT - 1))
             for value in (*suspects, *random.sample(values, count)):
                 wrong, headers = put(call, at, value), CALLERS[insider(door)](things)
+                # Or the limit on sign-ins would answer for those forms.
+                headers["X-Forwarded-For"] = f"127.1.{random.randrange(256)}.1"
                 status = send(service, door, wrong, headers, insider(door)).status_code
                 statuses[status] += 1
                 if status >= 500:

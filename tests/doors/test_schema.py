@@ -38,6 +38,7 @@ def with_real(drawn, real, chosen):
 def test_schemathesis(on_each_database):
     service, statuses = on_each_database, Counter()
     schema = schemathesis.openapi.from_dict(service.http.get("/api/openapi.json").json())
+    schema.validate()
     with requests.Session() as session:
         session.trust_env = False
         for operation in (result.ok() for result in schema.get_all_operations()):
@@ -79,3 +80,10 @@ def fuzz(service, session, operation):
     real = door.call(things)
     as_each_role()
     return statuses
+
+
+def test_a_whole_number_may_be_written_with_a_point(on_each_database):
+    dialogue = on_each_database.dialogue()
+    for turn, status in ((1.5, 422), (0.0, 422), (True, 422), (1.0, 200)):
+        answer = dialogue.call("POST", f"{dialogue.path}/turns", {"turn": turn, "text": "hello"})
+        assert answer.status_code == status
