@@ -231,4 +231,9 @@ def _run_with_progress(
 
     with progress_bar() as bar:
         task = bar.add_task("Dialogues", total=sum(job.setup.dialogues for job in set(jobs)))
-        return run_all(jobs, workers, folder, lambda count: bar.advance(task, count))
+        try:
+            return run_all(jobs, workers, folder, lambda count: bar.advance(task, count))
+        except InputError:  # Leave only the line that says why.
+            bar.live.transient = bar.disable = True
+            bar.live.stop()
+            raise

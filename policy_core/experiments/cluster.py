@@ -65,7 +65,9 @@ class Cluster:
             with suppress(TimeoutError):
                 client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
             if not client.nthreads():
-                raise InputError(f"{self.address} has no workers: dask worker {self.address}")
+                raise InputError(
+                    f"The cluster has no workers. Start one: dask worker {self.address}"
+                )
             for refusal in filter(None, client.run(_task(), on_error="ignore").values()):
                 raise InputError(refusal)
             yield from self._share_out(client, jobs, advance)

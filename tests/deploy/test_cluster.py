@@ -131,7 +131,8 @@ def test_each_fault_of_a_cluster_is_named(tmp_path, monkeypatch):
     for patience in ("CONNECT_SECONDS", "FIRST_WORKER_SECONDS", "LOST_WORKERS_SECONDS"):
         monkeypatch.setattr(cluster, patience, 2)
     assert "no scheduler's address" in refusal("")
-    assert "Cannot reach" in refusal(f"tcp://127.0.0.1:{free_port()}")
+    failed = CliRunner().invoke(cli, ["simulate", "--cluster", f"tcp://127.0.0.1:{free_port()}"])
+    assert (str(failed.exception)[:12], failed.output) == ("Cannot reach", "")
     with started(tmp_path) as dask:
         assert "has no workers" in refusal(dask.address)
 

@@ -116,6 +116,7 @@ def test_a_wrong_address_gets_one_line_with_no_password(old, new_service, tmp_pa
         ("Say where",),
         ("Cannot open", f"postgresql://me:{PASSWORD}@{nobody}/db"),
         ("Cannot open", f"postgresql://me@{nobody}/db?password={PASSWORD}"),
+        ("%40", f"postgresql://me:my@{PASSWORD}@{nobody}/db"),
         ("no store", f"postgresql://me:{PASSWORD}@{nobody}/db", "--data", tmp_path / "none"),
     ]:
         line = one_line(new_service().run("move", *arguments))
