@@ -25,7 +25,7 @@ def main(model: str) -> None:
 
         whisper = Whisper(model)
     except ImportError as missing:
-        advice = "pip install 'companion-teaching[speech]'"
+        advice = "install Companion with the `speech` extra; see docs/speech.md."
         return send(error="missing_extra", detail=f"{missing.name} is missing: {advice}")
     except (OSError, ValueError, RuntimeError) as fault:
         cause = str(fault).partition("\n")[0]

@@ -44,7 +44,7 @@ async def _signed(request: Request, services: Services) -> Posted:
     try:
         from twilio.request_validator import RequestValidator
     except ImportError:
-        advice = "The phone needs an extra: pip install 'companion-teaching[phone]'."
+        advice = "Install Companion with the `phone` extra: see docs/phone.md."
         raise Unavailable("missing_extra", advice) from None
     # The address that Twilio was given, whatever a proxy has made of it since.
     query = request.scope["query_string"].decode("latin-1")

@@ -33,6 +33,7 @@ ROWS_SEARCHED_FOR_HEADER = 30
 SQLITE_START, ZIP_START, XLS_START = b"SQLite format 3\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 _STRAY_CELLS = "if the table is smaller than that, delete any stray cell far from it"
+_NEXT_RECORD = r"[^\S\n]*+\n\s*+\{"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _INVISIBLE = re.compile(
     "\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
@@ -293,9 +294,9 @@ def typed(table: Table, rows: list[list[str]], name: str, notes: list[str]) -> T
 
 
 def _read_json(path: Path, text: str, wanted: str | None) -> Table:
-    one_per_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
+    one_per_line = re.match(rf"\s*+\{{.*\}}{_NEXT_RECORD}", text)
     if one_per_line:
-        text = "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", text) + "]"
+        text = "[" + re.sub(rf"\}}(?={_NEXT_RECORD})", "},", text) + "]"
     records, name, notes = parse_json(path, text), "", list[str]()
     if isinstance(records, dict):
         lists = {key: len(part) for key, part in records.items() if isinstance(part, list)}

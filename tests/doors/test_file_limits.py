@@ -131,6 +131,7 @@ SMALL_BUT_HUGE = {
         "000 cells",
     ),
     "an endless cell": (lambda: f"name,town\na,{'b' * MB}", "10,000 characters"),
+    "endless blank lines": (lambda: "{}" + "\n" * MB + "x", "broken JSON"),
     "endless nesting": (lambda: nested_json(MB), "50 levels"),
     "the last cell of a sheet": (lambda: workbook_of(ROWS, XFD1048576="x"), "20,000,000 cells"),
     "80 million cells": (lambda: workbook_of(ROWS, CB1000000="x"), "2 GiB of memory"),
