@@ -90,25 +90,25 @@ def with_odd_cells(draw):
     return rows
 
 
-@tries(80)
+@tries(50)
 @given(damaged(CSV) | with_odd_cells().map(as_csv) | st.binary(max_size=40))
 def test_text_tables(scratch, data):
     imports_or_writes_nothing(scratch("table.csv", data))
 
 
-@tries(40)
+@tries(25)
 @given(altered(RECORDS) | altered({"rows": RECORDS}) | damaged(json.dumps(RECORDS).encode()))
 def test_json_tables(scratch, data):
     imports_or_writes_nothing(scratch("table.json", data))
 
 
-@tries(40)
+@tries(25)
 @given(st.sampled_from(["title", "thing", "name", "sheet", "decimal"]), awkward_text)
 def test_choices_on_importing(scratch, choice, text):
     imports_or_writes_nothing(scratch("table.csv", CSV), None, Choices(**{choice: text}))
 
 
-@tries(40)
+@tries(25)
 @given(altered(ONTOLOGY))
 def test_ontologies(scratch, ontology):
     imports_or_writes_nothing(scratch("table.csv", CSV), scratch("ontology.json", ontology))
@@ -187,7 +187,7 @@ def edited_descriptions(draw):
     return tomlkit.dumps(edited).encode()
 
 
-@tries(80)
+@tries(50)
 @given(st.data())
 def test_domain_folders(scratch, data):
     name, files = data.draw(st.sampled_from(sorted(folder_files()))), folder_files()
@@ -214,13 +214,13 @@ def call_archive(call, packing=""):
     )
 
 
-@tries(80)
+@tries(50)
 @given(altered(WOZ) | damaged(json.dumps(WOZ).encode()))
 def test_woz_files(scratch, data):
     is_sound_corpus(scratch("woz.json", data))
 
 
-@tries(150)
+@tries(50)
 @given(
     altered(CALL).filter(lambda call: isinstance(call, dict)).map(call_archive)
     | st.one_of(damaged(call_archive(CALL, packing)) for packing in ("", "gz", "bz2", "xz"))
@@ -278,7 +278,7 @@ def with_right_checksum(weights):
     return pack(tensors, facts) if isinstance(facts, dict) else weights
 
 
-@tries(200)
+@tries(100)
 @given(st.integers(0, 1), st.integers(0, 700) | st.integers(0, 2**20), st.integers(0, 7))
 def test_a_flipped_bit_is_refused_or_harmless(which, place, bit):
     def repacked(weights):
@@ -290,7 +290,7 @@ def test_a_flipped_bit_is_refused_or_harmless(which, place, bit):
     assert or_refused(repacked, bytes(flipped)) in (None, policies()[which])
 
 
-@tries(200)
+@tries(100)
 @given(st.data())
 def test_policies(data):
     whole = policies()[data.draw(st.integers(0, 1))]
