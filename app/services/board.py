@@ -2,10 +2,7 @@
 
 import asyncio
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable
 from random import Random
-from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -13,42 +10,16 @@ from app.db.database import Database
 from app.db.tables import seats, turns
 from app.services.domains import load_pipeline
 from app.services.lines import Line, Start, active_lines, get_line, load_version
+from app.services.shelves import Shelf
 from policy_core.acting.manners import WithManners
 from policy_core.acting.policy import Policy
 from policy_core.acting.posterior import SamplingPolicy
 from policy_core.teaching.triggers import Triggers
 from policy_core.turn import Pipeline
 
-Value = TypeVar("Value")
-
+VERSION_SECONDS = 20.0  # A version is kept this long after its last turn.
 POSTERIORS_KEPT = 4  # For each arm. A GP's version takes megabytes, ten times a network's.
 TURNS_SEARCHED = 20_000  # For FPT's window. A new arm must not read the whole store to find none.
-
-
-class Shelf(Generic[Value]):
-    """The most recently used of some costly things, each loaded once however many ask."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._loads: OrderedDict[Hashable, asyncio.Task[Value]] = OrderedDict()
-
-    async def get(self, key: Hashable, load: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
-        loading = self._loads.get(key)
-        if loading is None:
-            loading = self._loads[key] = asyncio.create_task(load())
-            if len(self._loads) > self._size:
-                self._loads.popitem(last=False)
-        self._loads.move_to_end(key)
-        try:
-            return await asyncio.shield(loading)
-        except Exception:
-            self._loads.pop(key, None)
-            raise
-
-    def trim(self, among: Callable[[Any], bool], most: int) -> None:
-        """Of the things with these keys, keep only the most recently used."""
-        for key in list(filter(among, self._loads))[:-most]:
-            del self._loads[key]
 
 
 class Board:
@@ -65,7 +36,7 @@ class Board:
         self._epoch = ""
         self._parser_stamps: dict[int, str] = {}
         self._pipelines = Shelf[Pipeline](6)
-        self._versions = Shelf[tuple[int, Policy]](128)
+        self._versions = Shelf[tuple[int, Policy]](128, VERSION_SECONDS)
         self._triggers = Shelf[Triggers](64)
         self._refreshing = asyncio.Lock()
 
@@ -105,13 +76,13 @@ class Board:
 
     async def triggers(self, line_id: int) -> Triggers:
         line = await self.any_line(line_id)
-        return await self._triggers.get(
+        return await self._triggers.fetch(
             (self._epoch, line_id, line.teaching),
             lambda: self._database.read(load_triggers, line_id),
         )
 
     async def _pipeline(self, domain_id: int, tracker: str, parser_stamp: str | None) -> Pipeline:
-        return await self._pipelines.get(
+        return await self._pipelines.fetch(
             (self._epoch, domain_id, tracker, parser_stamp),
             lambda: self._database.read(load_pipeline, domain_id, tracker),
         )
@@ -123,7 +94,7 @@ class Board:
                 self._versions.trim(lambda key: key[1] == line_id, POSTERIORS_KEPT)
             return loaded
 
-        return await self._versions.get((self._epoch, line_id, number), load)
+        return await self._versions.fetch((self._epoch, line_id, number), load)
 
 
 _LIVE_SEATS = select(seats.c.on_duty, seats.c.holding).where(seats.c.lease_until > bindparam("now"))

@@ -5,7 +5,6 @@ import hmac
 import logging
 import secrets
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +24,7 @@ from app.services.load import Load
 from app.services.records import Utterance
 from app.services.refusals import Conflict, Forbidden, OurFault, Refusal
 from app.services.requests import Answer, Kind, open_request, wait_for_answer
+from app.services.shelves import Recent
 from app.services.tokens import new_token, token_hash
 from app.services.validation import check_user_acts
 from policy_core.episode import Ending
@@ -33,6 +33,7 @@ from policy_core.tracking.moves import WELCOME
 from policy_core.turn import Pending, Pipeline
 
 DIALOGUES_IN_MEMORY = 10_000
+SECONDS_IN_MEMORY = 300.0  # Most people leave by closing the tab.
 MOST_TURNS_IN_TAKEOVER = 100
 
 Reply = dict[str, Any]
@@ -77,7 +78,7 @@ class Dialogues:
         self._board = board
         self._load_gauge = load
         self.ratings = 0  # Taken by this process.
-        self._recent: OrderedDict[str, Dialogue] = OrderedDict()
+        self._recent = Recent[Dialogue](DIALOGUES_IN_MEMORY, SECONDS_IN_MEMORY)
         self._under_way: dict[str, _TurnUnderWay] = {}
 
     async def start(
@@ -130,7 +131,7 @@ class Dialogues:
         else:
             record = await self._database.write(store)
         pipeline = await board.pipeline(line.domain_id, record["policy_id"])
-        self._remember(Dialogue.of(record, pipeline.opening))
+        self._recent.put(record["id"], Dialogue.of(record, pipeline.opening))
         return {
             "id": record["id"],
             "token": token,
@@ -160,7 +161,7 @@ class Dialogues:
 
     async def rate(self, dialogue_id: str, success: bool) -> None:
         await self._database.write(transcripts.rate, dialogue_id, success)
-        self._recent.pop(dialogue_id, None)
+        self._recent.drop(dialogue_id)
         self.ratings += 1
 
     async def take_turn(
@@ -200,7 +201,7 @@ class Dialogues:
             raise
         except Exception:
             log.exception("Turn %d of dialogue %s failed.", turn.number, dialogue_id)
-            self._recent.pop(dialogue_id, None)
+            self._recent.drop(dialogue_id)
             this = tables.dialogues.c.id == dialogue_id
             await self._database.write(transcripts.end_dialogues, this, Ending.OUR_FAULT)
             raise OurFault("our_fault", "Something went wrong on our side. Sorry.") from None
@@ -269,10 +270,7 @@ class Dialogues:
         )
 
     async def _get(self, dialogue_id: str) -> Dialogue:
-        if dialogue_id not in self._recent:
-            return await self._load(dialogue_id)
-        self._recent.move_to_end(dialogue_id)
-        return self._recent[dialogue_id]
+        return self._recent.get(dialogue_id) or await self._load(dialogue_id)
 
     async def _load(self, dialogue_id: str) -> Dialogue:
         row, last_turn = await self._database.read(_resume, dialogue_id)
@@ -281,13 +279,8 @@ class Dialogues:
         dialogue = Dialogue.of(row, belief)
         dialogue.ended = row["ending"] is not None
         dialogue.has_request = row["asked_at_turn"] > row["turns"]
-        self._remember(dialogue)
+        self._recent.put(dialogue_id, dialogue)
         return dialogue
-
-    def _remember(self, dialogue: Dialogue) -> None:
-        self._recent[dialogue.id] = dialogue
-        if len(self._recent) > DIALOGUES_IN_MEMORY:
-            self._recent.popitem(last=False)
 
 
 def speak(
