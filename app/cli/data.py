@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Data
+from app.cli.options import Data, store_in
 from app.cli.output import notices, progress_bar, results
 from policy_core.errors import InputError
 
 if TYPE_CHECKING:
-    from app.db.store import Store
+    pass
 
 commands = typer.Typer()
 
@@ -24,13 +24,6 @@ commands = typer.Typer()
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
-
-
-def _store(data: Path | None, create: bool = False) -> "closing[Store]":
-    from app.db.store import open_store
-    from app.settings import load_settings
-
-    return closing(open_store(load_settings(data=data), create))
 
 
 def _tidy_up_if_stopped() -> None:
@@ -56,7 +49,7 @@ def export(
     from app.services.lines import lines_named
 
     output = sys.stdout.buffer  # Before the progress bar takes standard output over.
-    with _store(data) as store:
+    with store_in(data) as store:
         with store.read() as connection:
             chosen = select(func.count()).select_from(dialogues)
             line_ids = [] if arm is None else [line.id for line in lines_named(connection, arm)]
@@ -93,7 +86,7 @@ def backup(
     from app.db.copying import back_up
 
     _tidy_up_if_stopped()
-    with _store(data) as store, notices.status("Backing up") as status:
+    with store_in(data) as store, notices.status("Backing up") as status:
         back_up(store, file, lambda table: status.update(f"Backing up {table}"))
     results.print(f"Backed up {store} to {file} ({file.stat().st_size / 2**20:,.1f} MiB).")
 
@@ -114,7 +107,7 @@ def restore(
     with (
         notices.status(f"Checking {file.name}") as status,
         copying.opened_backup(file) as source,
-        _store(data, create=True) as store,
+        store_in(data, create=True) as store,
     ):
         copying.restore(source, store, replace, lambda table: status.update(f"Restoring {table}"))
         with store.write() as connection:
@@ -177,7 +170,7 @@ def forget(
         finally:
             await database.close()
 
-    with _store(data) as store:
+    with store_in(data) as store:
         with store.read() as connection:
             theirs = describe_participant(connection, participant)["dialogues"]
         what = f"this participant and their {theirs:,} dialogue(s) for good"

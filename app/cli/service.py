@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Data, Port
+from app.cli.options import Data, Port, store_in
 from app.cli.output import JsonFlag, notices, print_json, results
 from policy_core.errors import InputError
 
@@ -120,12 +120,10 @@ def run_worker(
 @commands.command()
 def status(data: Data = None, as_json: JsonFlag = False) -> None:
     """Counts from the store, whether or not it is being served."""
-    from app.db.store import open_store
     from app.services import reports
-    from app.settings import load_settings
 
     with (
-        closing(open_store(load_settings(data=data), create=False)) as store,
+        store_in(data) as store,
         store.read() as connection,
     ):
         counts = reports.status(connection)

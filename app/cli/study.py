@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.options import Data, Port
+from app.cli.options import Data, Port, store_in
 from app.cli.output import JsonFlag, notices, print_json, progress_bar, results
 from policy_core.errors import InputError
 
@@ -62,12 +62,10 @@ def create(
 
 @contextmanager
 def _study_named(name: str, data: Path | None) -> Iterator[tuple["Store", "Study"]]:
-    from app.db.store import open_store
     from app.services.studies.checks import check_study
     from app.services.studies.plans import find_studies
-    from app.settings import load_settings
 
-    with closing(open_store(load_settings(data=data), create=False)) as store:
+    with store_in(data) as store:
         with store.read() as connection:
             studies = {study.plan.name: study for study in find_studies(connection)}
         if name not in studies:

@@ -1,13 +1,12 @@
 """The command that tests a saved policy at a range of error rates."""
 
-from contextlib import closing
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Data
+from app.cli.options import Data, store_in
 from app.cli.output import JsonFlag, print_json, progress_bar, results
 from policy_core.errors import InputError
 
@@ -81,21 +80,14 @@ def _stored(
 ) -> "tuple[Pipeline, bytes]":
     from sqlalchemy import select
 
-    from app.db.store import open_store
     from app.db.tables import policy_versions
     from app.services.domains import load_stored_domain
     from app.services.lines import active_line, line_named
-    from app.services.refusals import NotFound
-    from app.settings import load_settings
     from policy_core.tracking.trackers import tracker_named
     from policy_core.turn import Pipeline
 
-    store = open_store(load_settings(data=data), create=False)
-    with closing(store), store.read() as connection:
-        try:
-            line = active_line(connection) if arm is None else line_named(connection, arm)
-        except NotFound as refusal:
-            raise InputError(str(refusal)) from None
+    with store_in(data) as store, store.read() as connection:
+        line = active_line(connection) if arm is None else line_named(connection, arm)
         if line is None:
             raise InputError("This store has no policy yet.")
         number = line.serving_version if version is None else version

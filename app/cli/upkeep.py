@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Data, Port
+from app.cli.options import Data, Port, store_in
 from app.cli.output import notices, results
 from policy_core.errors import InputError
 
@@ -20,10 +20,8 @@ ANSWER_SECONDS = 5
 @commands.command()
 def migrate(data: Data = None) -> None:
     """Create the store's tables, or bring them up to this release."""
-    from app.db.store import open_store
-    from app.settings import load_settings
 
-    with notices.status("Migrating"), closing(open_store(load_settings(data=data))) as store:
+    with notices.status("Migrating"), store_in(data, create=True) as store:
         results.print(f"The store at {store} is up to date.")
 
 

@@ -16,8 +16,8 @@ from sqlalchemy import Connection, exists, func, select
 from app.db.tables import dialogues, lessons, policy_versions
 from app.services.changes import THE_SERVICE
 from app.services.lessons import Source
-from app.services.lines import Line, get_line
-from app.services.releases import IN_GOOD_STANDING, roll_back
+from app.services.lines import IN_GOOD_STANDING, Line, get_line
+from app.services.releases import roll_back
 from app.services.transcripts import SUCCESS
 
 LOOK_EVERY = 5  # Ratings.

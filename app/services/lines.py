@@ -21,6 +21,7 @@ from policy_core.teaching.schemes import Scheme, scheme_named
 from policy_core.turn import Pipeline
 
 BOARD = "board"  # The topic for changes that every web process should see at once.
+IN_GOOD_STANDING = policy_versions.c.served & ~policy_versions.c.withdrawn
 
 log = logging.getLogger(__name__)
 
@@ -135,11 +136,10 @@ def load_version(
 ) -> tuple[int, Policy]:
     """That version or, if it is damaged or pruned, the newest sound one served before it."""
     of_line = policy_versions.c.policy_id == line_id
-    in_good_standing = policy_versions.c.served & ~policy_versions.c.withdrawn
     numbers = select(policy_versions.c.number).where(
         of_line,
         policy_versions.c.number <= number,
-        in_good_standing | (policy_versions.c.number == number),
+        IN_GOOD_STANDING | (policy_versions.c.number == number),
     )
     newest_first = numbers.order_by(policy_versions.c.number.desc()).limit(50)
     for candidate in connection.scalars(newest_first).all():

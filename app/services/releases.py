@@ -8,13 +8,11 @@ from sqlalchemy import Connection, delete, select, update
 
 from app.db.tables import dialogues, policies, policy_versions
 from app.services.changes import Actor, record
-from app.services.lines import Line, Start, get_line
+from app.services.lines import IN_GOOD_STANDING, Line, Start, get_line
 from app.services.refusals import Conflict, NotFound
 
 KEPT_IN_A_ROW = 32
 ROLLBACKS_REMEMBERED = 20
-
-IN_GOOD_STANDING = policy_versions.c.served & ~policy_versions.c.withdrawn
 
 
 class Origin(StrEnum):

@@ -18,6 +18,7 @@ from app.web.pages import own_path, redirect, render
 log = logging.getLogger(__name__)
 
 EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, *OUTAGES)
+_PLAINER = {"Not Found": "There is nothing at this address"}
 _TOO_DEEP = "That JSON is nested too deeply: the limit is 200 levels."
 
 
@@ -33,7 +34,8 @@ def as_refusal(error: Exception) -> Refusal:
             return Invalid("bad_json", _TOO_DEEP)
         if isinstance(error.__cause__, ValueError):
             return Invalid("bad_json", "That is not valid JSON: not UTF-8, or an endless number.")
-        refusal = Refusal(f"http_{error.status_code}", f"{error.detail.rstrip('.')}.")
+        detail = _PLAINER.get(error.detail, error.detail).rstrip(".")
+        refusal = Refusal(f"http_{error.status_code}", f"{detail}.")
         refusal.status = error.status_code
         return refusal
     log.error("The store is not answering: %s", getattr(error, "orig", error))
