@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from safetensors.numpy import load, save
 
 from policy_core.acts import Act, Acts
 from policy_core.errors import InputError
+from policy_core.language.mentions import SOURCES
 from policy_core.language.phrases import Cue
 
 FORMAT = 1
@@ -81,24 +82,51 @@ class Model:
             described = json.loads(arrays["described"].tobytes())
             if described["format"] > FORMAT:
                 raise InputError(f"{source}: this parser needs a later release of Companion")
-            classifiers = {
-                name: Classifier(
-                    {feature: row for row, feature in enumerate(features)},
-                    arrays[name].astype(np.float32).reshape(len(features), len(OUTPUTS[name])),
-                )
-                for name, features in described["features"].items()
-            }
+
+            def classifier(name: str, outputs: int) -> Classifier:
+                features, weights = _texts(described["features"][name]), arrays[name]
+                if weights.dtype != np.float16 or not np.isfinite(weights).all():
+                    raise ValueError("the weights are not finite half-precision numbers")
+                rows = {feature: row for row, feature in enumerate(features)}
+                return Classifier(rows, weights.astype(np.float32).reshape(len(features), outputs))
+
             return cls(
-                classifiers,
-                frozenset(described["words"]),
-                tuple(described["own_slots"]),
-                described["hears_lists"],
-                [tuple(cue) for cue in described["cues"]],
-                {k: tuple(Act(*act) for act in v) for k, v in described["remembered"].items()},
+                {name: classifier(name, len(outputs)) for name, outputs in OUTPUTS.items()},
+                frozenset(_texts(described["words"])),
+                tuple(_texts(described["own_slots"])),
+                bool(described["hears_lists"]),
+                [_cue(cue) for cue in described["cues"]],
+                {k: tuple(map(_act, acts)) for k, acts in described["remembered"].items()},
             )
         except InputError:
             raise
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (
+            SafetensorError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RecursionError,
+        ) as error:
             raise InputError(
                 f"{source}: not a fitted parser; delete it, or run `companion language train`"
             ) from error
+
+
+def _texts(stored: Any) -> list[str]:
+    if not isinstance(stored, list) or not all(isinstance(entry, str) for entry in stored):
+        raise TypeError("not a list of texts")
+    return stored
+
+
+def _cue(stored: Any) -> Cue:
+    phrase, slot, value, source = _texts(stored)
+    if source not in SOURCES:
+        raise ValueError(f"no such source of a phrase: {source}")
+    return phrase, slot, value, source
+
+
+def _act(stored: Any) -> Act:
+    act = Act(*stored)
+    _texts([act.act, *(part for part in act[1:] if part is not None)])
+    return act

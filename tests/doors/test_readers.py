@@ -319,7 +319,7 @@ def small_parser():
         name: type(part)(dict(list(part.rows.items())[:20]), part.weights[:20])
         for name, part in general.classifiers.items()
     }
-    cues = [("siamese", "food", "thai", "learned")]
+    cues = [("siamese", "food", "thai", "cue")]
     remembered = {"hello": (Act("inform", "food", "thai"),)}
     return Model(classifiers, frozenset(["hello"]), ("food",), True, cues, remembered).to_bytes()
 
