@@ -4,7 +4,7 @@ It is synchronous and does no I/O. `begin` runs up to the decision and says whet
 wanted; `finish` takes the teacher's advice, or none. Between the two a caller may wait.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,7 +22,12 @@ from policy_core.tracking.situation import Situation, survey
 
 
 class Parser(Protocol):
-    def parse(self, transcripts: Sequence[Transcript], system_acts: Acts) -> list[Hypothesis]:
+    def parse(
+        self,
+        transcripts: Sequence[Transcript],
+        system_acts: Acts,
+        goals: Mapping[str, Mapping[str, float]],
+    ) -> list[Hypothesis]:
         """Scored readings of what the user said in answer to `system_acts`, best first."""
 
 
@@ -72,7 +77,7 @@ class Pipeline:
     def understand(self, belief: Belief, transcripts: Sequence[Transcript]) -> list[Hypothesis]:
         if self.parser is None:
             raise TypeError("this pipeline was built without a parser")
-        return self.parser.parse(transcripts, belief.last_acts)
+        return self.parser.parse(transcripts, belief.last_acts, belief.goals)
 
     def observe(self, belief: Belief) -> Observation:
         situation = survey(self.domain, belief)

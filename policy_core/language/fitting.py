@@ -16,6 +16,7 @@ from policy_core.language.examples import Correction, Example
 from policy_core.language.features import Decisions
 from policy_core.language.loading import general_model, load_model
 from policy_core.language.mentions import Context
+from policy_core.language.mishearing import literal_classifier, without_value, word_features
 from policy_core.language.model import (
     INDIFFERENT,
     MISSED,
@@ -24,6 +25,7 @@ from policy_core.language.model import (
     TURN_ACTS,
     VALUE_READINGS,
     Model,
+    WordModel,
 )
 from policy_core.language.parser import NULL, LinearParser, memory_key
 from policy_core.language.quantities import opposite
@@ -37,7 +39,7 @@ ANCHORS = 1500  # Generated sentences that hold the rest in place while correcti
 CORRECTION_WEIGHT = 5.0
 MOST_CORRECTIONS_FITTED = 2000  # The latest. All are remembered.
 # How hard a fit is drawn back towards the model that it starts from.
-STIFFNESS = {"typed": 1.5, "lists": 4.0, "corrections": 4.0}
+STIFFNESS = {"typed": 1.5, "lists": 4.0, "words": 0.3, "corrections": 4.0}
 
 
 class Lessons:
@@ -106,7 +108,30 @@ def train(
     # Recognised speech is too garbled for the general model's confidence about values.
     value = model.classifiers["value"]
     unsure = model.classifiers | {"value": replace(value, weights=value.weights * np.float32(0.5))}
-    return lessons.refine(replace(model, classifiers=unsure), STIFFNESS["lists"])
+    model = lessons.refine(replace(model, classifiers=unsure), STIFFNESS["lists"])
+    return replace(model, word_models=_word_models(LinearParser(domain, model), corpus))
+
+
+def _word_models(parser: LinearParser, corpus: Sequence[Example]) -> dict[str, WordModel]:
+    turns = []
+    for example in corpus:
+        context = Context.of(example.system_acts)
+        wishes = {slot: value for act, slot, value in example.acts if act == "inform"}
+        turns.append((parser.read(example.transcripts, context), context, wishes))
+    models = {}
+    for slot in parser.domain.search_slots:
+        values = sorted({value for *_, wishes in turns if (value := wishes.get(slot))})
+        if not values:
+            continue
+        cases = Cases(exclusive=True)
+        for entries, context, wishes in turns:
+            answer = [value == wishes.get(slot) for value in (None, *values)]
+            lacking = without_value(entries, slot)
+            for part in (entries, lacking) if 0 < len(lacking) < len(entries) else (entries,):
+                cases.add(word_features(part, slot, context), answer, 1.0)
+        fitted = cases.refine(literal_classifier(values), STIFFNESS["words"], 0.5, steps=40)
+        models[slot] = WordModel(values, fitted)
+    return models
 
 
 def fit_parser(domain: Domain, folder: Path, corrections: Sequence[Correction]) -> bytes:
@@ -160,6 +185,7 @@ def _unheard_slots(example: Example, decisions: Decisions) -> set[str | None]:
         and (slot, value) not in decisions.values
         and (len(example.transcripts) > 1 or all(slot != seen for seen, _ in decisions.values))
         and example.goal is not None
+        and example.goal_before.get(slot or "") != value  # A rival would undo what was known.
         and Act("expl-conf", slot, value) not in example.system_acts
     }
 

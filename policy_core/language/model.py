@@ -1,6 +1,7 @@
-"""The parser's fitted part: three linear classifiers and what was learned by heart."""
+"""The parser's fitted part: its linear classifiers and what was learned by heart."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,10 +47,29 @@ class Classifier:
         scores: list[float] = summed.tolist()
         return scores
 
+    def chances(self, features: dict[str, float] | list[str]) -> list[float]:
+        """Each output's probability, where exactly one holds."""
+        scores = self.scores(features)
+        top = max(scores)
+        odds = [math.exp(score - top) for score in scores]
+        total = sum(odds)
+        return [odd / total for odd in odds]
+
     @cached_property
     def _padded(self) -> NDArray[np.float32]:
         """The weights, then a row of zeros for every feature that was never seen."""
         return np.pad(self.weights, ((0, 1), (0, 0)))
+
+
+@dataclass(frozen=True)
+class WordModel:
+    """Chooses among one slot's values. Its classifier's first output is that none was said."""
+
+    values: Sequence[str]
+    classifier: Classifier
+
+    def chances(self, features: dict[str, float]) -> dict[str, float]:
+        return dict(zip(self.values, self.classifier.chances(features)[1:], strict=True))
 
 
 @dataclass(frozen=True)
@@ -60,18 +80,22 @@ class Model:
     hears_lists: bool = False  # It was fitted on n-best lists, and knows how far to trust them.
     cues: Sequence[Cue] = ()
     remembered: Mapping[str, Acts] = field(default_factory=dict)  # Teachers' corrections.
+    word_models: Mapping[str, WordModel] = field(default_factory=dict)  # By slot, for lists.
 
     def to_bytes(self) -> bytes:
+        by_slot = {f"slot {slot}": part.classifier for slot, part in self.word_models.items()}
+        parts = self.classifiers | by_slot
         described = {
             "format": FORMAT,
-            "features": {name: list(part.rows) for name, part in self.classifiers.items()},
+            "features": {name: list(part.rows) for name, part in parts.items()},
+            "values": {slot: part.values for slot, part in self.word_models.items()},
             "words": sorted(self.words),
             "own_slots": self.own_slots,
             "hears_lists": self.hears_lists,
             "cues": self.cues,
             "remembered": self.remembered,
         }
-        arrays = {name: part.weights.astype(np.float16) for name, part in self.classifiers.items()}
+        arrays = {name: part.weights.astype(np.float16) for name, part in parts.items()}
         text = np.frombuffer(json.dumps(described, separators=(",", ":")).encode(), np.uint8)
         return save({**arrays, "described": text})
 
@@ -97,6 +121,10 @@ class Model:
                 bool(described["hears_lists"]),
                 [_cue(cue) for cue in described["cues"]],
                 {k: tuple(map(_act, acts)) for k, acts in described["remembered"].items()},
+                {
+                    slot: WordModel(_texts(values), classifier(f"slot {slot}", 1 + len(values)))
+                    for slot, values in described.get("values", {}).items()
+                },
             )
         except InputError:
             raise

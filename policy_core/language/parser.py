@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from policy_core.acts import DONTCARE, NAME, THIS, Act, Acts, Hypothesis, Transcript
 from policy_core.domain.model import Domain
@@ -11,6 +11,7 @@ from policy_core.domain.slots import BOTH, NO, YES, SlotKind
 from policy_core.domain.text import PUNCTUATION, words
 from policy_core.language.features import Decisions, Evidence, gather
 from policy_core.language.mentions import SLOT, UNKNOWN, VALUE, Context, Sentence
+from policy_core.language.mishearing import Chances, Entries, reconsidered
 from policy_core.language.model import INDIFFERENT, MISSED, TURN_ACTS, Model
 from policy_core.language.quantities import opposite
 from policy_core.language.spotting import Spotter
@@ -25,6 +26,7 @@ NULL: Acts = (Act("null"),)
 _NEVER_MIND = re.compile(r"(?i)\W*((oh|ok|okay|no)\W+)?never ?mind(\W+(then|that|thanks))?\W*")
 
 Choice = dict[Act, float]  # Acts of which at most one holds. What is left over is "none".
+Goals = Mapping[str, Chances]  # What is believed so far, by slot.
 
 
 class LinearParser:
@@ -34,7 +36,9 @@ class LinearParser:
         self.spotter = Spotter(domain, model.words, model.cues)
         self._kinds = {name: slot.kind for name, slot in domain.slots.items()}
 
-    def parse(self, transcripts: Sequence[Transcript], system_acts: Acts) -> list[Hypothesis]:
+    def parse(
+        self, transcripts: Sequence[Transcript], system_acts: Acts, goals: Goals | None = None
+    ) -> list[Hypothesis]:
         """Scored readings of what the user said in answer to `system_acts`, best first."""
         context = Context.of(system_acts)
         ranked = sorted(transcripts, key=lambda transcript: -transcript.score)
@@ -49,7 +53,7 @@ class LinearParser:
         sentences = self.read(ranked, context)
         missed = len(sentences) == 1 and self._wishes_for_unknown(sentences[0][1])
         decisions = self.decisions(sentences, context)
-        choices = self._choices(decisions, context, missed, sentences[0][1])
+        choices = self._choices(decisions, context, missed, sentences, goals or {})
         return _likeliest(choices + _turning_down(choices, sentences[0][1], context), heard)
 
     def read(self, ranked: Sequence[Transcript], context: Context) -> list[tuple[float, Sentence]]:
@@ -84,15 +88,12 @@ class LinearParser:
         return self.domain.knows(act.slot or "", act.value)
 
     def _readings(self, name: str, evidence: Evidence) -> list[float]:
-        scores = self.model.classifiers[name].scores(evidence.features())
-        top = max(scores)
-        odds = [math.exp(score - top) for score in scores]
+        chances = self.model.classifiers[name].chances(evidence.features())
         trust = evidence.trust / evidence.mass if self.model.hears_lists else evidence.trust
-        scale = trust / sum(odds)
-        return [odd * scale for odd in odds[1:]]
+        return [chance * trust for chance in chances[1:]]
 
     def _choices(
-        self, decisions: Decisions, context: Context, missed: bool, top: Sentence
+        self, decisions: Decisions, context: Context, missed: bool, entries: Entries, goals: Goals
     ) -> list[Choice]:
         scores = self.model.classifiers["turn"].scores(decisions.turn.features())
         turn = {a: 0.5 + 0.5 * math.tanh(s / 2) for a, s in zip(TURN_ACTS, scores, strict=True)}
@@ -127,7 +128,7 @@ class LinearParser:
                 others.append(
                     {Act("deny", slot, value): deny, Act("confirm", slot, value): confirm}
                 )
-        self._answer_yes_or_no(context, decisions, turn, wishes, denial, _says_no(top))
+        self._answer_yes_or_no(context, decisions, turn, wishes, denial, _says_no(entries[0][1]))
         if not self.model.hears_lists and wishes:  # Nobody leaves in the breath that they ask.
             turn["bye"] *= 1.0 - min(1.0, max(sum(wish.values()) for wish in wishes.values()))
         indifferent = turn.pop(INDIFFERENT)
@@ -135,7 +136,14 @@ class LinearParser:
             others.append({Act("inform", THIS, DONTCARE): indifferent})
         others += ({Act(name): p} for name, p in turn.items() if p > NEGLIGIBLE)
         asked = ({Act("request", slot): p} for slot, p in questions.items() if p > NEGLIGIBLE)
-        return [*(self._one_wish(*wish) for wish in wishes.items()), *asked, *others]
+        settled = {slot: self._one_wish(slot, wish) for slot, wish in wishes.items()}
+        for slot, model in self.model.word_models.items() if len(entries) > 1 else ():
+            spotted = {act.value or "": p for act, p in settled.get(slot, {}).items()}
+            chances = reconsidered(spotted, goals.get(slot, {}), model, slot, entries, context)
+            settled[slot] = {
+                Act("inform", slot, v): p for v, p in chances.items() if self.domain.knows(slot, v)
+            }
+        return [*settled.values(), *asked, *others]
 
     def _answer_yes_or_no(
         self,

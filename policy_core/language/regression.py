@@ -40,7 +40,9 @@ class Cases:
         self.answers.append(answer)
         self.weights.append(weight)
 
-    def refine(self, earlier: Classifier, stiffness: float, least_weight: float) -> Classifier:
+    def refine(
+        self, earlier: Classifier, stiffness: float, least_weight: float, steps: int = MOST_STEPS
+    ) -> Classifier:
         """Features that carry less than `least_weight` over all cases are left as they were."""
         if not self.answers:
             return earlier
@@ -66,7 +68,7 @@ class Cases:
             slope = transposed @ (slopes * weights[:, None]) + stiffness * change
             return weights @ losses + stiffness * np.sum(change**2) / 2, (slope * scale).ravel()
 
-        options = {"maxiter": MOST_STEPS, "maxcor": 5, "ftol": 1e-5}
+        options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-5}
         with threadpool_limits(1):
             nothing = np.zeros(len(free) * answers.shape[1])
             found = minimize(cost, nothing, jac=True, method="L-BFGS-B", options=options)

@@ -73,7 +73,7 @@ def score(parser: LinearParser, tracker: Tracker, dialogues: Iterable[Dialogue])
     for dialogue in dialogues:
         belief = Belief()
         for index, turn in enumerate(dialogue.turns):
-            hypotheses = parser.parse(turn.transcripts, turn.system_acts)
+            hypotheses = parser.parse(turn.transcripts, turn.system_acts, belief.goals)
             belief = replace(belief, last_acts=turn.system_acts, requested={})
             belief = tracker.update(belief, hypotheses)
             goal = belief.understood()
