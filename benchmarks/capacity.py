@@ -33,20 +33,30 @@ async def measure(
     async with traffic([service.url], dialogues) as crowd:
         before, version = cpu(), service.status()["latest_version"]
         latencies = 1000 * np.array(await crowd.type_for(seconds, rate))
-        in_web, in_database, in_worker = cpu() - before
-        memory, still_open = mebibytes(web), crowd.open
-    status = service.status()
-    p50, p99 = np.percentile(latencies, [50, 99])
-    print(
-        f"  {still_open:,} open in {memory:.0f} MiB; {len(latencies) / seconds:.0f} turns a "
-        f"second, p50 {p50:.1f} ms, p99 {p99:.1f} ms, worst {latencies.max():.0f} ms; "
-        f"{crowd.turned_away} new dialogues turned away\n"
-        f"  CPU a turn, with starts, sockets and ratings: {1000 * in_web / len(latencies):.2f} ms "
-        f"in the web process, {1000 * in_database / len(latencies):.2f} ms in PostgreSQL\n"
-        f"  The worker used {in_worker / seconds:.0%} of a core, published "
-        f"{status['latest_version'] - version} versions, and has "
-        f"{status['awaiting_training']} dialogues waiting"
-    )
+        spent, memory, still_open, status = (
+            cpu() - before,
+            mebibytes(web),
+            crowd.open,
+            service.status(),
+        )
+        p50, p99 = np.percentile(latencies, [50, 99])
+        print(
+            f"  {still_open:,} open in {memory:.0f} MiB; {len(latencies) / seconds:.0f} turns a "
+            f"second, p50 {p50:.1f} ms, p99 {p99:.1f} ms, worst {latencies.max():.0f} ms; "
+            f"{crowd.turned_away} new dialogues turned away\n"
+            f"  The worker used {spent[2] / seconds:.0%} of a core, published "
+            f"{status['latest_version'] - version} versions, and has "
+            f"{status['awaiting_training']} dialogues waiting"
+        )
+        print_cost("with starts, sockets and ratings", spent, len(latencies))
+        crowd.nobody_leaves, before = True, cpu()
+        turns = len(await crowd.type_for(seconds / 3, rate))
+        print_cost("alone", cpu() - before, turns)
+
+
+def print_cost(what: str, spent: np.ndarray, turns: int) -> None:
+    web, postgres, _ = 1000 * spent / turns
+    print(f"  CPU a turn, {what}: {web + postgres:.2f} ms, of which PostgreSQL {postgres:.2f}")
 
 
 def main(dialogues: str = "5000", rate: str = "500", seconds: str = "60", *names: str) -> None:

@@ -1,17 +1,18 @@
 """Many open dialogues whose simulated users type at a set rate, however slow the answers."""
 
 import asyncio
-import gc
 import resource
 import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import count
 from random import Random
 
 import httpx
 
 from app.demo.clients import join_dialogue
+from app.web.collector import Collector
 from benchmarks.serving import typed_sentences
 
 TURNS = 8
@@ -27,6 +28,7 @@ class Traffic:
         self._random = Random(100)
         self._due: asyncio.Queue[float] = asyncio.Queue()  # Whoever has waited longest speaks.
         self._opening = asyncio.Semaphore(OPENING_AT_ONCE)
+        self.nobody_leaves = False
         self.open = 0
         self.turned_away = 0
         self.latencies: list[float] = []  # From when a turn was due, so that no delay is hidden.
@@ -48,12 +50,12 @@ class Traffic:
             return
         async with join_dialogue(address, response.raise_for_status().json()) as link:
             self.open += 1
-            for turn in range(1, turns + 1):
+            for turn in count(1):
                 due = await self._due.get()
                 await link.send("turn", turn=turn, text=self._random.choice(SENTENCES))
                 reply = await link.expect("reply")
                 self.latencies.append(time.perf_counter() - due)
-                if reply["ended"]:
+                if reply["ended"] or (turn >= turns and not self.nobody_leaves):
                     break
             await link.send("feedback", success=self._random.random() < 0.8)
             await link.expect("rated")
@@ -80,7 +82,7 @@ async def traffic(addresses: list[str], dialogues: int) -> AsyncIterator[Traffic
         async with asyncio.timeout(300):
             while crowd.open < dialogues:
                 await asyncio.sleep(0.1)
-        gc.freeze()  # Our own pauses would count as the service's.
+        Collector().take_over()  # Our own pauses would count as the service's.
         yield crowd
         for place in places:
             place.cancel()

@@ -47,6 +47,10 @@ class Http(HttpToolsProtocol):
             raise OverflowError  # The only way to stop the parser.
         super().on_message_begin()
 
+    def handle_websocket_upgrade(self) -> None:
+        super().handle_websocket_upgrade()
+        del self.parser  # It refers back to us, so each socket would leave a cycle behind.
+
     def send_400_response(self, msg: str) -> None:
         if not self.transport.is_closing():
             super().send_400_response(msg)

@@ -1,6 +1,5 @@
 """Runs the application on a socket."""
 
-import gc
 import logging
 import resource
 import socket
@@ -13,6 +12,7 @@ import uvicorn
 from app.services.runtime import Runtime
 from app.web import connections
 from app.web.application import create_app
+from app.web.collector import Collector
 
 # Far above what we accept, so that an oversized frame gets an error frame and not a dead socket.
 LARGEST_FRAME = 4 * 1024 * 1024
@@ -42,6 +42,7 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._sweeper = connections.Sweeper()
+        self._collector = Collector()
         self._ceiling = _allow_connections(int(HEADROOM * runtime.settings.most_connections))
         runtime.load.count_connections(self.server_state.connections, int(self._ceiling / HEADROOM))
         logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
@@ -49,13 +50,14 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self.lifespan.state["connection_ceiling"] = self._ceiling
         await super().startup(sockets)
-        gc.freeze()  # What is loaded by now stays for good, and rescanning it would stall turns.
+        self._collector.take_over()
         if self.started:
             self._on_ready()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % TICKS_BETWEEN_SWEEPS == 0:
             self._sweeper.sweep(self.server_state.connections)
+            self._collector.collect_if_grown(len(self.server_state.connections))
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -89,8 +89,8 @@ def test_a_missing_extra_is_explained(new_service, window, tmp_path, monkeypatch
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name='{name}')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     service = new_service(speech="server", twilio_auth_token="any").start()
-    assert "companion-teaching[phone]" in service.http.post("/webhooks/twilio/voice").text
-    eventually(lambda: "pip install 'companion-teaching[speech]'" in service.output)
+    assert "`phone` extra" in service.http.post("/webhooks/twilio/voice").text
+    eventually(lambda: "`speech` extra" in service.output)
     page = window(service.url)
     activate(page, "Speak")
     typing_still_works(page, "it needs the speech extra")

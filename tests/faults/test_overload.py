@@ -1,14 +1,18 @@
 """New dialogues give way to open ones, and no one client can take the process's memory."""
 
+import gc
 import resource
+import signal
 import socket
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
+from app.web.collector import IDLE_CONNECTIONS, Collector
 from tests.support.service import eventually
 
 FLOOD = 200 * 2**20
@@ -146,3 +150,49 @@ def test_a_connection_that_stalls_is_dropped_and_a_quiet_one_is_kept(new_service
         eventually(lambda: not still_held())
         quiet.send("turn", turn=1, text="thai food")
         assert quiet.expect("reply")["turn"] == 1
+
+
+COUNTING_CYCLES = """
+import gc, signal
+from app.cli import main
+def count(*_):
+    print("cycles", gc.collect(), flush=True)
+    gc.disable()
+signal.signal(signal.SIGUSR1, count)
+main()
+"""
+
+
+def test_finished_dialogues_leave_nothing_for_a_full_collection(new_service):
+    service = new_service()
+    service.program = [sys.executable, "-c", COUNTING_CYCLES]
+    service.start()
+    for round_ in (1, 2):
+        for _ in range(100):
+            with service.dialogue().socket() as chat:
+                chat.send("turn", turn=1, text="thai food")
+                chat.send("feedback", success=True)
+                chat.expect("rated")
+        service.process.send_signal(signal.SIGUSR1)
+        eventually(lambda round_=round_: service.output.count("cycles") == round_)
+    assert int(service.output.split()[-1]) < 100
+
+
+def test_a_full_collection_comes_only_when_memory_has_outgrown_the_connections():
+    class Litter:
+        pass
+
+    collector, litter = Collector(), Litter()
+    litter.itself, is_there = litter, weakref.ref(litter)
+    gc.collect()
+    collector.collect_if_grown(0)
+    gc.disable()
+    try:
+        del litter
+        _growth = [object() for _ in range(sys.getallocatedblocks())]
+        collector.collect_if_grown(IDLE_CONNECTIONS)
+        assert is_there()
+        collector.collect_if_grown(0)
+        assert not is_there()
+    finally:
+        gc.enable()
