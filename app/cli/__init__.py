@@ -35,3 +35,10 @@ def main() -> None:
     except (InputError, Refusal) as mistake:
         notices.print(f"companion: {mistake}")
         sys.exit(1)
+    except Exception as error:
+        from app.db.store import OUTAGES, cause_of
+
+        if not isinstance(error, OUTAGES):
+            raise
+        notices.print(f"companion: The store is not answering: {cause_of(error)}")
+        sys.exit(1)

@@ -10,6 +10,10 @@ from threading import Lock
 RETRY_SECONDS = 0.001
 
 
+class Locked(TimeoutError):
+    """Another process has held the lock for longer than any write takes."""
+
+
 class WriteLock:
     """Its file stays open: opening it for each commit would cost as much as the commit."""
 
@@ -36,7 +40,7 @@ class WriteLock:
             with suppress(BlockingIOError):
                 return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             time.sleep(RETRY_SECONDS)
-        raise TimeoutError(f"another process has kept it locked for {self._seconds:.0f} seconds")
+        raise Locked(f"another process has kept it locked for {self._seconds:.0f} seconds")
 
     def close(self) -> None:
         with self._threads:

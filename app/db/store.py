@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, create_engine, event, func, make_url, se
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from app.db.locking import WriteLock
+from app.db.locking import Locked, WriteLock
 from app.paths import MIGRATIONS
 from app.settings import Settings
 from policy_core.errors import InputError
@@ -20,7 +20,7 @@ LOCK_SECONDS = 30
 EXCLUSIVE_LOCK = 0x436F6D70  # Any number that all of our processes agree on.
 
 # How a store that is down, full or locked makes itself known. The same work may be tried again.
-OUTAGES = (OperationalError, PoolTimeout, TimeoutError)
+OUTAGES = (OperationalError, PoolTimeout, Locked)
 
 _SQLITE_OPTIONS = {"isolation_level": None, "timeout": LOCK_SECONDS}
 # With these, each side gives up in half a minute on a host that has vanished without a word.
@@ -91,8 +91,7 @@ class Store:
                 f"The store at {self} was written by a newer Companion: upgrade. ({error})"
             ) from None
         except (DatabaseError, OSError) as error:
-            cause = " ".join(str(getattr(error, "orig", error)).split())
-            raise InputError(f"Cannot open the store at {self}: {cause}") from None
+            raise InputError(f"Cannot open the store at {self}: {cause_of(error)}") from None
 
     def _refuse_if_moved(self) -> None:
         if self.is_sqlite and self.moved_note.exists():
@@ -122,6 +121,11 @@ def take_turns(connection: Connection) -> None:
     """Run the rest of this transaction apart from others that call this, as SQLite always does."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
+
+
+def cause_of(outage: Exception) -> str:
+    """On one line, without the statement."""
+    return " ".join(str(getattr(outage, "orig", outage)).split())
 
 
 def is_deadlock(error: Exception) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from app.db import tables
 from app.db.database import Database
-from app.db.store import Store
+from app.db.store import Store, cause_of
 from app.services import guard, requests, seats, transcripts
 from app.services.admin import curation
 from app.services.admin.children import Children
@@ -71,7 +71,7 @@ class Runtime:
                 try:
                     await self.board.refresh()
                 except Exception as error:
-                    log.warning("Could not read the store: %s", error)
+                    log.warning("Could not read the store: %s", cause_of(error))
                     await asyncio.sleep(1)
 
     async def _tidy(self) -> None:
@@ -82,7 +82,7 @@ class Runtime:
             try:
                 await self.database.write(_close_stale, patience)
             except Exception as error:
-                log.warning("Could not close idle dialogues: %s", error)
+                log.warning("Could not close idle dialogues: %s", cause_of(error))
             await asyncio.sleep(min(patience, TIDY_SECONDS))
 
     async def _guard(self) -> None:
@@ -101,14 +101,14 @@ class Runtime:
                     if fall := await self.database.read(guard.find_fall, line, simulated):
                         await self.database.write(guard.roll_back_from, line, fall)
             except Exception as error:
-                log.warning("Could not check the live success rate: %s", error)
+                log.warning("Could not check the live success rate: %s", cause_of(error))
 
     async def _expire(self) -> None:
         while True:
             try:
                 await curation.apply_retention(self.database)
             except Exception as error:
-                log.warning("Could not delete old dialogues: %s", error)
+                log.warning("Could not delete old dialogues: %s", cause_of(error))
             await asyncio.sleep(min(self.settings.abandon_after, TIDY_SECONDS))
 
 

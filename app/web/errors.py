@@ -11,13 +11,13 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from app.db.store import OUTAGES
+from app.db.store import OUTAGES, cause_of
 from app.services.refusals import Invalid, Refusal, Unavailable, Unidentified
 from app.web.pages import own_path, redirect, render
 
 log = logging.getLogger(__name__)
 
-EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, *OUTAGES)
+EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, TimeoutError, *OUTAGES)
 _PLAINER = {"Not Found": "There is nothing at this address"}
 _TOO_DEEP = "That JSON is nested too deeply: the limit is 200 levels."
 
@@ -38,7 +38,7 @@ def as_refusal(error: Exception) -> Refusal:
         refusal = Refusal(f"http_{error.status_code}", f"{detail}.")
         refusal.status = error.status_code
         return refusal
-    log.error("The store is not answering: %s", getattr(error, "orig", error))
+    log.error("The store is not answering: %s", cause_of(error))
     return Unavailable("store_unavailable", "We could not save that. Try again in a moment.")
 
 

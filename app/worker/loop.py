@@ -4,7 +4,7 @@ import logging
 import time
 from threading import Event
 
-from app.db.store import OUTAGES, Store
+from app.db.store import OUTAGES, Store, cause_of
 from app.services.lines import Line, active_lines
 from app.worker import ledger
 from app.worker.lease import Lease
@@ -41,7 +41,7 @@ class Worker:
                 lines = active_lines(connection)
             return self._work_on(self._lease.mine(lines))
         except OUTAGES as error:
-            log.warning("The store is not answering: %s", getattr(error, "orig", error))
+            log.warning("The store is not answering: %s", cause_of(error))
         self._trainers.clear()
         return RETRY_SECONDS
 

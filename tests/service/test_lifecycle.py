@@ -181,6 +181,16 @@ def test_a_mistake_gets_one_line_that_names_it(new_service, tmp_path):
             assert cause in line
 
 
+def test_a_store_that_fails_in_mid_command_gets_one_line(new_service):
+    service = new_service()
+    with service.store() as store, store.write() as connection:
+        connection.execute(text("DROP TABLE invitations"))
+    for command in (["invite"], ["serve", "--no-worker", "--port", 0]):
+        result = service.run(*command)
+        (line,) = result.stderr.splitlines()
+        assert result.returncode == 1 and "store is not answering: no such table" in line
+
+
 def test_each_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"COMPANION_{name.upper()}" not in page] == []
