@@ -17,7 +17,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(None, repr=False)
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
-    public_url: str | None = Field(None, pattern=r"^https?://[^/\s?#]+(/[^\s?#]*)?$")
+    public_url: str | None = None
     worker: bool = True
     rate_limit: bool = True
     most_connections: int = Field(10_000, ge=10, le=500_000)
@@ -39,6 +39,13 @@ class Settings(BaseSettings):
     from_scratch: bool | None = None
     budget: int | None = Field(None, ge=0, le=1_000_000_000)
     teacher_deadline: float | None = Field(None, gt=0, le=300)
+
+    @field_validator("public_url")
+    @classmethod
+    def _address(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"https?://[^/\s?#]+(/[^\s?#]*)?", given):
+            raise ValueError("give a whole address with no query, such as https://lab.example/bot")
+        return given
 
     @field_validator("embed_origins")
     @classmethod
@@ -70,6 +77,5 @@ def load_settings(**options: Any) -> Settings:
     except ValidationError as invalid:
         fault = invalid.errors()[0]
         name = str(fault["loc"][0])
-        raise InputError(
-            f"Bad setting {name} (COMPANION_{name.upper()}): {fault['msg']}."
-        ) from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"Bad setting {name} (COMPANION_{name.upper()}): {cause}.") from None

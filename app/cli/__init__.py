@@ -36,7 +36,7 @@ def main() -> None:
         notices.print(f"companion: {mistake}")
         sys.exit(1)
     except Exception as error:
-        from app.db.store import OUTAGES, cause_of
+        from app.db.outages import OUTAGES, cause_of
 
         if not isinstance(error, OUTAGES):
             raise

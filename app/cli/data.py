@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Data, store_in
+from app.cli.options import TWO_STORES, Data, store_in
 from app.cli.output import notices, progress_bar, results
 from policy_core.errors import InputError
 
@@ -102,7 +102,10 @@ def restore(
     """Fill the store from a backup. Either may be of SQLite or of PostgreSQL."""
     from app.db import copying
     from app.services.changes import COMMAND_LINE, record
+    from app.settings import load_settings
 
+    if data is not None and load_settings().database_url:  # Here an empty folder may be meant.
+        raise InputError(TWO_STORES)
     _tidy_up_if_stopped()
     with (
         notices.status(f"Checking {file.name}") as status,

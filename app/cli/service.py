@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Data, Port, store_in
+from app.cli.options import Data, Port, settings_for, store_in
 from app.cli.output import JsonFlag, notices, print_json, results
 from policy_core.errors import InputError
 
@@ -38,10 +38,9 @@ def serve(
 ) -> None:
     """Migrate the store, then serve chat, console and dashboard, with a worker beside them."""
     from app.cli.processes import follow_parent, worker_beside
-    from app.settings import load_settings
 
-    settings = load_settings(
-        data=data,
+    settings = settings_for(
+        data,
         port=port,
         host=host,
         domain=domain,
@@ -78,6 +77,7 @@ def serve(
             results.print(f"Chat:       {settings.address}/")
             results.print(f"Teach:      {settings.address}/teach")
             results.print(f"Dashboard:  {settings.address}/admin")
+            results.print(f"Store:      {store}")
             if first_admin:
                 results.print(f"Create the first admin: {settings.address}/join/{first_admin}")
             notices.print("Press Ctrl-C to stop.")
@@ -92,13 +92,13 @@ def run_worker(
 ) -> None:
     """Learn from the stored dialogues and publish policy versions."""
     from app.cli.processes import follow_parent
-    from app.settings import load_settings
 
-    settings = load_settings(data=data)
+    settings = settings_for(data)
     _prepare_process(logging.WARNING if quiet else logging.INFO)
     follow_parent()
 
     from app.db.store import open_store
+    from app.services.lines import active_line
     from app.worker.loop import Worker
 
     stop = Event()
@@ -114,6 +114,9 @@ def run_worker(
     with closing(opened) as store:
         if not quiet:
             notices.print(f"Learning from {store}. Press Ctrl-C to stop.")
+            with store.read() as connection:
+                if active_line(connection) is None:
+                    notices.print("It is empty, so there is nothing to do until it is served.")
         Worker(store, settings.gate_environment).run(stop)
 
 
@@ -147,9 +150,8 @@ def invite(
     from app.db.store import open_store
     from app.services import accounts
     from app.services.address import served_address
-    from app.settings import load_settings
 
-    settings = load_settings(data=data, port=port)
+    settings = settings_for(data, port=port)
     with closing(open_store(settings, create=False)) as store, store.write() as connection:
         if reset is None:
             role = accounts.Role.ADMIN if admin else accounts.Role.TEACHER

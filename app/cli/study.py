@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.options import Data, Port, store_in
+from app.cli.options import Data, Port, settings_for, store_in
 from app.cli.output import JsonFlag, notices, print_json, progress_bar, results
 from policy_core.errors import InputError
 
@@ -41,12 +41,11 @@ def create(
     from app.services.address import served_address
     from app.services.changes import COMMAND_LINE
     from app.services.studies import plans
-    from app.settings import load_settings
 
     given = {"name": name, "tasks": tasks, "quota": quota, "completion_code": code}
     preset = plans.PROLIFIC if prolific else {}
     plan = plans.checked_plan(preset | {k: v for k, v in given.items() if v is not None})
-    settings = load_settings(data=data, port=port)
+    settings = settings_for(data, port=port)
     with closing(open_store(settings)) as store, store.write() as connection:
         study = plans.create_study(connection, plan, COMMAND_LINE, compare)
         address = served_address(connection, settings)

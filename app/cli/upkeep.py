@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Data, Port, store_in
+from app.cli.options import Data, Port, settings_for, store_in
 from app.cli.output import notices, results
 from policy_core.errors import InputError
 
@@ -34,9 +34,8 @@ def health(
     ] = False,
 ) -> None:
     """Exit with 0 if the web process on this host can take a dialogue, and with 1 if not."""
-    from app.settings import load_settings
 
-    settings = load_settings(data=data, port=port)
+    settings = settings_for(data, port=port)
     if worker:
         _check_worker(settings)
     else:
@@ -64,5 +63,7 @@ def _check_worker(settings: "Settings") -> None:
 
     with closing(open_store(settings, create=False)) as store, store.read() as connection:
         lines = active_lines(connection)
+    if not lines:
+        raise InputError(f"{store} has never been served, so no worker is learning.")
     if idle := [line.name for line in lines if not (line.frozen or worker_is_running(line))]:
         raise InputError(f"No worker is learning for {', '.join(idle)}.")

@@ -1,16 +1,15 @@
 """Wake-ups. They carry no news: whoever wakes reads the tables, and also looks now and then."""
 
 import asyncio
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, func, select
 
+from app.db.outages import OUTAGE_LOG
 from app.db.store import POSTGRES_OPTIONS, Store
 
 CHANNEL = "companion"
-log = logging.getLogger(__name__)
 
 
 def notify(connection: Connection, topic: str) -> None:
@@ -72,6 +71,6 @@ class Signals:
                     await link.execute(f"LISTEN {CHANNEL}")
                     async for notice in link.notifies():
                         self.wake(notice.payload)
-            except psycopg.OperationalError:
-                log.warning("Lost PostgreSQL's notifications; trying again.")
+            except psycopg.OperationalError as outage:
+                OUTAGE_LOG.failed(outage)
                 await asyncio.sleep(1)

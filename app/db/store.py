@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from app.db.locking import Locked, WriteLock
+from app.db.locking import WriteLock
+from app.db.outages import cause_of
 from app.paths import MIGRATIONS
 from app.settings import Settings
 from policy_core.errors import InputError
@@ -19,8 +19,6 @@ SQLITE_FILE = "companion.db"
 LOCK_SECONDS = 30
 EXCLUSIVE_LOCK = 0x436F6D70  # Any number that all of our processes agree on.
 
-# How a store that is down, full or locked makes itself known. The same work may be tried again.
-OUTAGES = (OperationalError, PoolTimeout, Locked)
 
 _SQLITE_OPTIONS = {"isolation_level": None, "timeout": LOCK_SECONDS}
 # With these, each side gives up in half a minute on a host that has vanished without a word.
@@ -73,7 +71,7 @@ class Store:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def migrate(self) -> None:
+    def migrate(self, create: bool = True) -> None:
         from alembic import command
         from alembic.config import Config
         from alembic.util import CommandError
@@ -84,6 +82,8 @@ class Store:
             with self.write() as connection:
                 self._refuse_if_moved()  # Under the lock, which a move holds to its end.
                 take_turns(connection)
+                if not create and not inspect(connection).has_table("alembic_version"):
+                    raise InputError(f"There is no store in {self}. Is that the right database?")
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
@@ -123,15 +123,6 @@ def take_turns(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
 
 
-def cause_of(outage: Exception) -> str:
-    """On one line, without the statement."""
-    return " ".join(str(getattr(outage, "orig", outage)).split())
-
-
-def is_deadlock(error: Exception) -> bool:
-    return isinstance(error, OperationalError) and getattr(error.orig, "sqlstate", "") == "40P01"
-
-
 def open_store(settings: Settings, create: bool = True) -> Store:
     """The store that the settings name, migrated."""
     url = _database_url(settings)
@@ -139,11 +130,16 @@ def open_store(settings: Settings, create: bool = True) -> Store:
         _prepare_file(Path(str(url.database)), create)
     store = Store(url)
     try:
-        store.migrate()
+        store.migrate(create)
     except InputError:
         store.close()
         raise
     return store
+
+
+def holds_store(folder: Path) -> bool:
+    """An SQLite store that could be served."""
+    return (folder / SQLITE_FILE).exists() and not (folder / f"{SQLITE_FILE}.moved").exists()
 
 
 def _database_url(settings: Settings) -> URL:

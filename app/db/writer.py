@@ -10,8 +10,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from app.db.outages import OUTAGES, is_deadlock
 from app.db.signals import Signals
-from app.db.store import OUTAGES, Store, is_deadlock
+from app.db.store import Store
 
 
 @dataclass(slots=True)

@@ -3,14 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from sqlalchemy import Connection
 
 from app.db import tables
 from app.db.database import Database
-from app.db.store import Store, cause_of
+from app.db.outages import OUTAGE_LOG, OUTAGES, cause_of
+from app.db.store import Store
 from app.services import guard, requests, seats, transcripts
 from app.services.admin import curation
 from app.services.admin.children import Children
@@ -24,6 +25,7 @@ from app.services.throttle import CLIPS, NEW_DIALOGUES, Throttle, clear_expired
 from app.settings import Settings
 
 LOOK_SECONDS = 0.2
+RETRY_SECONDS = 1.0
 TIDY_SECONDS = 30.0
 GUARD_SECONDS = 1.0
 IDLE_GUARD_SECONDS = 15.0
@@ -65,24 +67,23 @@ class Runtime:
             await self.database.close()
 
     async def _follow_board(self) -> None:
+        pause = LOOK_SECONDS
         with self.database.signals.listen(BOARD) as listener:
             while True:
-                await listener.wait(LOOK_SECONDS)
-                try:
+                await listener.wait(pause)
+                pause = RETRY_SECONDS
+                with _surviving("read the store"):
                     await self.board.refresh()
-                except Exception as error:
-                    log.warning("Could not read the store: %s", cause_of(error))
-                    await asyncio.sleep(1)
+                    OUTAGE_LOG.answered()
+                    pause = LOOK_SECONDS
 
     async def _tidy(self) -> None:
         patience = self.settings.abandon_after
         # Sleeping first gives users time to come back after the service has been down.
         await asyncio.sleep(min(patience, 4 * TIDY_SECONDS))
         while True:
-            try:
+            with _surviving("close idle dialogues"):
                 await self.database.write(_close_stale, patience)
-            except Exception as error:
-                log.warning("Could not close idle dialogues: %s", cause_of(error))
             await asyncio.sleep(min(patience, TIDY_SECONDS))
 
     async def _guard(self) -> None:
@@ -95,21 +96,27 @@ class Runtime:
             if new < guard.LOOK_EVERY and time.monotonic() - looked_at < pause:
                 continue
             looked_at, ratings = time.monotonic(), self.dialogues.ratings
-            try:
+            with _surviving("check the live success rate"):
                 for line in self.board.lines.values():
                     simulated = self.settings.simulated_users
                     if fall := await self.database.read(guard.find_fall, line, simulated):
                         await self.database.write(guard.roll_back_from, line, fall)
-            except Exception as error:
-                log.warning("Could not check the live success rate: %s", cause_of(error))
 
     async def _expire(self) -> None:
         while True:
-            try:
+            with _surviving("delete old dialogues"):
                 await curation.apply_retention(self.database)
-            except Exception as error:
-                log.warning("Could not delete old dialogues: %s", cause_of(error))
             await asyncio.sleep(min(self.settings.abandon_after, TIDY_SECONDS))
+
+
+@contextmanager
+def _surviving(chore: str) -> Iterator[None]:
+    try:
+        yield
+    except OUTAGES as outage:
+        OUTAGE_LOG.failed(outage)
+    except Exception as error:
+        log.warning("Could not %s: %s", chore, cause_of(error))
 
 
 def _close_stale(connection: Connection, patience: float) -> None:

@@ -24,7 +24,7 @@ from app.web import (
     team,
 )
 from app.web.errors import handle_errors
-from app.web.middleware import BodyLimit, SecurityHeaders
+from app.web.middleware import BodyLimit, PrefixCheck, SecurityHeaders
 from app.web.openapi import describe_api
 
 
@@ -44,6 +44,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     )
     app.state.runtime = runtime
     app.add_middleware(BodyLimit)
+    app.add_middleware(PrefixCheck)
     app.add_middleware(SecurityHeaders)
     handle_errors(app)
     for module in (

@@ -1,6 +1,5 @@
 """Every failure as one clear message: JSON for programs, a page for people."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -11,11 +10,9 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from app.db.store import OUTAGES, cause_of
+from app.db.outages import OUTAGE_LOG, OUTAGES
 from app.services.refusals import Invalid, Refusal, Unavailable, Unidentified
 from app.web.pages import own_path, redirect, render
-
-log = logging.getLogger(__name__)
 
 EXPECTED = (Refusal, ValidationError, RequestValidationError, HTTPException, TimeoutError, *OUTAGES)
 _PLAINER = {"Not Found": "There is nothing at this address"}
@@ -38,8 +35,8 @@ def as_refusal(error: Exception) -> Refusal:
         refusal = Refusal(f"http_{error.status_code}", f"{detail}.")
         refusal.status = error.status_code
         return refusal
-    log.error("The store is not answering: %s", cause_of(error))
-    return Unavailable("store_unavailable", "We could not save that. Try again in a moment.")
+    OUTAGE_LOG.failed(error)
+    return Unavailable("store_unavailable", "We can't use our database. Try again in a moment.")
 
 
 def error_body(refusal: Refusal) -> dict[str, Any]:
@@ -77,7 +74,8 @@ async def _respond(request: Request, error: Exception) -> Response:
         return redirect(
             request, f"/login?next={quote(path)}" if request.method == "GET" else "/login"
         )
-    return render(request, "error.html", refusal.status, message=str(refusal))
+    passing = isinstance(refusal, Unavailable) and request.method == "GET"
+    return render(request, "error.html", refusal.status, message=str(refusal), passing=passing)
 
 
 def handle_errors(app: FastAPI) -> None:

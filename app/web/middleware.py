@@ -1,9 +1,11 @@
-"""Headers that every response carries, and the limit on a request's size."""
+"""What holds for every request: the response's headers, a limit on size, the proxy's prefix."""
 
 import logging
 from contextlib import suppress
 
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.services.refusals import TooLarge
@@ -77,3 +79,19 @@ class BodyLimit:
             await self.app(
                 scope, receive_within_limit if scope["type"] == "http" else receive, send
             )
+
+
+class PrefixCheck:
+    """Under a prefix that we don't know of, every link would be broken with no word said."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.app
+        if scope["type"] == "http":
+            stripped = Headers(scope=scope).get("x-forwarded-prefix", "").rstrip("/")
+            if stripped and stripped != scope["root_path"]:
+                advice = f"Set COMPANION_PUBLIC_URL to the whole address, ending in {stripped}."
+                app = PlainTextResponse(f"The proxy serves this under {stripped}. {advice}", 421)
+        await app(scope, receive, send)

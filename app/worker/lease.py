@@ -11,7 +11,8 @@ from threading import Event, Thread
 
 from sqlalchemy import Connection, select, update
 
-from app.db.store import OUTAGES, Store
+from app.db.outages import OUTAGES
+from app.db.store import Store
 from app.db.tables import policies
 from app.services.lines import Line
 

@@ -4,7 +4,8 @@ import logging
 import time
 from threading import Event
 
-from app.db.store import OUTAGES, Store, cause_of
+from app.db.outages import OUTAGE_LOG, OUTAGES
+from app.db.store import Store
 from app.services.lines import Line, active_lines
 from app.worker import ledger
 from app.worker.lease import Lease
@@ -39,9 +40,10 @@ class Worker:
         try:
             with self._store.read() as connection:
                 lines = active_lines(connection)
+            OUTAGE_LOG.answered()
             return self._work_on(self._lease.mine(lines))
         except OUTAGES as error:
-            log.warning("The store is not answering: %s", cause_of(error))
+            OUTAGE_LOG.failed(error)
         self._trainers.clear()
         return RETRY_SECONDS
 

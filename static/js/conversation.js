@@ -16,6 +16,7 @@ let dialogue = null; // {id, token, unanswered: [{text, hypotheses}, …]}
 let link = null;
 let ready = false;
 let lastTurn = 0;
+let refusedAfter = null;
 let watchdog = null;
 const unansweredBubbles = [];
 
@@ -126,11 +127,30 @@ function onFrame(frame) {
     setState(frame.taken_over ? "A colleague is writing to you…" : "Checking with a colleague…");
     expectAnswerWithin(1000 * frame.seconds + SILENCE_MS);
   } else if (frame.type === "error") {
+    if (frame.error === "no_such_dialogue" && ready) return forget();
+    if (frame.error === "out_of_order") {
+      // Reconnecting brought nothing new, so the store has gone back to a backup.
+      if (refusedAfter === lastTurn) return location.reload();
+      refusedAfter = lastTurn;
+    }
     if (["ended", "out_of_order", "our_fault"].includes(frame.error)) return link.reconnect();
     if (frame.status === 503) return expectAnswerWithin(2000);
     complain(frame.detail);
     withdrawUnanswered();
   }
+}
+
+/** The store no longer has this dialogue. The next message starts another. */
+function forget() {
+  link.close();
+  withdrawUnanswered();
+  dialogue = link = starting = null;
+  ready = false;
+  lastTurn = 0;
+  save();
+  byId("understood").hidden = true;
+  show("composer");
+  complain("Sorry, we no longer have this chat. Your next message starts a new one.");
 }
 
 function connect() {
@@ -183,6 +203,7 @@ async function rate(success) {
   try {
     await call("POST", `/api/dialogues/${dialogue.id}/feedback`, { success }, dialogue.token);
   } catch (error) {
+    if (error.status === 404) return startOver();
     if (error.status !== 409) return complain(error.message);
   }
   clearTimeout(watchdog);

@@ -120,6 +120,6 @@ def test_everything_works_under_the_sub_path(service, window, tmp_path):  # noqa
     assert (refused.status, "the limit is" in refused.text()) == (413, True)
 
     service.stop()
-    assert visit(service.first_admin_link).title() == "502 Bad Gateway"
+    assert visit(service.first_admin_link).title() == "Back soon"
     logs = (tmp_path / "access.log").read_text() + (tmp_path / "error.log").read_text()
     assert "/bot/" not in logs.replace(f"{service.url}/", "")

@@ -13,7 +13,7 @@ import numpy as np
 import psycopg
 from sqlalchemy import func, insert, select, update
 
-from app.db.store import OUTAGES
+from app.db.outages import OUTAGES
 from app.db.tables import dialogues, policies, policy_versions
 from app.services.lines import active_line, get_line
 from app.worker.lease import LEASE_SECONDS

@@ -191,6 +191,29 @@ def test_a_store_that_fails_in_mid_command_gets_one_line(new_service):
         assert result.returncode == 1 and "store is not answering: no such table" in line
 
 
+def test_a_command_never_guesses_between_two_stores(new_service, postgres, tmp_path):
+    local = new_service()
+    assert local.run("migrate").returncode == local.run("backup", tmp_path / "copy").returncode == 0
+    remote = new_service(postgres.new_database())
+    assert "There is no store in postgresql://" in remote.run("backup", tmp_path / "no").stderr
+    remote.start().dialogue()
+    for command in (
+        ("restore", tmp_path / "copy", "--replace", "--data", tmp_path / "new"),
+        ("status", "--data", local.data),
+        ("serve", "--port", 0, "--data", local.data),
+    ):
+        result = remote.run(*command)
+        assert result.returncode == 1 and "name two stores" in result.stderr
+    unused = remote.run("status", "--json", "--data", tmp_path / "new")
+    assert json.loads(unused.stdout)["dialogues"] == 1 and "not --data" in unused.stderr
+    assert "Store:      postgresql://" in remote.output
+
+
+def test_a_prefix_that_the_settings_lack_is_named(new_service):
+    answer = new_service().start().http.get("/", headers={"X-Forwarded-Prefix": "/bot"})
+    assert answer.status_code == 421 and "ending in /bot" in answer.text
+
+
 def test_each_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"COMPANION_{name.upper()}" not in page] == []

@@ -14,6 +14,7 @@ let request = null;
 let sent = null; // The answer that the service has yet to accept.
 let held = null; // The transcript of a dialogue that has been taken over.
 let interrupted = null; // The tab to go back to.
+let outage = null; // What the teacher was told of it.
 let watchdog = null;
 
 const wantsDuty = () => remember("on duty") !== false;
@@ -80,6 +81,7 @@ const handlers = {
   status(frame) {
     const before = status;
     status = frame;
+    if (!before) shell.retract(outage);
     if (!before && remember("holding") && !frame.holding) {
       tell("While you were disconnected, the dialogue that you had went back to the bot.", true);
     }
@@ -112,8 +114,9 @@ const handlers = {
     tell(detail, true);
     alertAway();
   },
-  error({ detail }) {
+  error({ error, detail }) {
     sent = null;
+    if (error === "store_unavailable") outage = detail;
     tell(detail, true);
   },
 };
@@ -192,7 +195,7 @@ function drawRequest() {
 
 function drawIdle() {
   const go = (label, tab) => keyButton("button", null, label, () => shell.open(tab));
-  if (!status) return emptyState("Connecting…", "Meanwhile the bot answers users by itself.");
+  if (!status) return emptyState("Connecting…", "Meanwhile nobody waits for you.");
   if (status.holding) {
     return h(
       "section.card.stack",

@@ -53,6 +53,11 @@ export function tell(text, bad = false) {
   byId("news").classList.toggle("bad", bad);
 }
 
+/** Take back news that no longer holds, unless something newer has replaced it. */
+export function retract(text) {
+  if (byId("news-text").textContent === text) tell("");
+}
+
 /** Run a call to the service, and put any refusal on the news line. */
 export async function attempt(work) {
   try {
