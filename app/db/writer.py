@@ -26,33 +26,6 @@ class Job:
     error: Exception | None = None
 
 
-class Gathering:
-    """Most of a commit's cost is fixed. So in steady traffic, wait a moment for a larger group.
-
-    It waits only while that pays: a few clients who each await their answer would gain nothing.
-    """
-
-    SECONDS = 0.01
-    ENOUGH = 8
-    PAYS = 2.0  # Writes gained by a wait, on average.
-    PAUSE_SECONDS = 1.0
-
-    def __init__(self) -> None:
-        self._last_at = 0.0
-        self._paused_until = 0.0
-        self._gain = self.PAYS
-
-    async def wait_for_more(self, queue: list[Job]) -> None:
-        now, waiting = time.monotonic(), len(queue)
-        is_steady = now - self._last_at < self.SECONDS
-        if is_steady and waiting < self.ENOUGH and now > self._paused_until:
-            await asyncio.sleep(self.SECONDS)
-            self._gain += (len(queue) - waiting - self._gain) / 4
-            if self._gain < self.PAYS:
-                self._gain, self._paused_until = self.PAYS, now + self.PAUSE_SECONDS
-        self._last_at = time.monotonic()
-
-
 class Writer:
     """Work may run twice, so it must change nothing but the database."""
 
@@ -63,7 +36,6 @@ class Writer:
         self._queue: list[Job] = []
         self._draining: asyncio.Task[None] | None = None
         self._oldest_at = 0.0
-        self._gathering = Gathering()
 
     @property
     def delay(self) -> float:
@@ -87,7 +59,6 @@ class Writer:
     async def _drain(self) -> None:
         loop = asyncio.get_running_loop()
         while self._queue:
-            await self._gathering.wait_for_more(self._queue)
             group, self._queue = self._queue, []
             self._oldest_at = group[0].queued_at
             for topic in await loop.run_in_executor(self._thread, self._commit, group):

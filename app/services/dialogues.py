@@ -27,6 +27,7 @@ from app.services.requests import Answer, Kind, open_request, wait_for_answer
 from app.services.shelves import Recent
 from app.services.tokens import new_token, token_hash
 from app.services.validation import check_user_acts
+from app.services.waves import Waves
 from policy_core.episode import Ending
 from policy_core.tracking.belief import Belief
 from policy_core.tracking.moves import WELCOME
@@ -54,6 +55,7 @@ class Dialogue:
     belief: Belief
     ended: bool = False
     has_request: bool = False  # Its next turn was put to a teacher by another process.
+    answered_at: float = field(default_factory=time.monotonic)
 
     @classmethod
     def of(cls, row: records.Record, belief: Belief) -> "Dialogue":
@@ -79,6 +81,7 @@ class Dialogues:
         self._load_gauge = load
         self.ratings = 0  # Taken by this process.
         self._recent = Recent[Dialogue](DIALOGUES_IN_MEMORY, SECONDS_IN_MEMORY)
+        self._waves = Waves()
         self._under_way: dict[str, _TurnUnderWay] = {}
 
     async def start(
@@ -93,6 +96,7 @@ class Dialogues:
         `also(connection, dialogue_id)` runs in the transaction that stores it, and may refuse.
         """
         self._load_gauge.check_room()
+        await self._waves.wait_if_forming()
         board = self._board
         if line_id is not None and line_id not in board.lines:
             await board.refresh()
@@ -160,6 +164,7 @@ class Dialogues:
         }
 
     async def rate(self, dialogue_id: str, success: bool) -> None:
+        await self._waves.wait_if_forming()
         await self._database.write(transcripts.rate, dialogue_id, success)
         self._recent.drop(dialogue_id)
         self.ratings += 1
@@ -190,6 +195,7 @@ class Dialogues:
         began = time.perf_counter()
         try:
             dialogue = await self._get(dialogue_id)
+            await self._waves.wait_with_turn(dialogue.answered_at)
             if not dialogue.awaits(turn.number):
                 dialogue = await self._load(dialogue_id)  # Another process may have moved it on.
             while dialogue.awaits(turn.number):
@@ -243,6 +249,7 @@ class Dialogues:
         new = transcripts.NewTurn(record, ending, request is not None, answer.advice is not None)
         await self._database.write_batched(transcripts.add_turns, new)
         dialogue.belief, dialogue.ended, dialogue.has_request = belief, ending is not None, False
+        dialogue.answered_at = time.monotonic()
         return reply
 
     async def _ask_teacher(

@@ -18,6 +18,7 @@ from app.web.collector import Collector
 LARGEST_FRAME = 4 * 1024 * 1024
 GRACE_SECONDS = 5
 KEEP_ALIVE_SECONDS = 75  # Longer than a proxy's, so that it never reuses one as we close it.
+PING_SECONDS = 45  # Under the minute after which most proxies drop a silent socket.
 TICKS_BETWEEN_SWEEPS = 20
 OTHER_FILES = 200  # The store, templates, pipes to child processes.
 HEADROOM = 1.25  # Connections for dialogues that are open, once no new ones are taken.
@@ -33,6 +34,7 @@ class Server(uvicorn.Server):
             http=connections.Http,
             ws=connections.WebSocket,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            ws_ping_interval=PING_SECONDS,
             ws_max_size=LARGEST_FRAME,
             ws_per_message_deflate=False,
             access_log=False,  # It would keep addresses and one-time links.
