@@ -72,7 +72,7 @@ class Writer:
                     job.done.set_exception(job.error)
         self._draining = None
 
-    def _commit(self, group: list[Job]) -> set[str]:
+    def _commit(self, group: list[Job], again: bool = False) -> set[str]:
         """Write the group, and return the topics to wake."""
         try:
             try:
@@ -82,8 +82,8 @@ class Writer:
                     raise
             return self._transact(_run_apart, group)
         except Exception as error:
-            if is_deadlock(error) and len(group) > 1:  # Alone, each takes its locks in good order.
-                return {topic for job in group for topic in self._commit([job])}
+            if is_deadlock(error) and not again:  # Alone, each takes its locks in good order.
+                return {topic for job in group for topic in self._commit([job], again=True)}
             for job in group:
                 job.error = error
             return set()

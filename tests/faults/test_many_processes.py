@@ -51,6 +51,26 @@ def test_a_turn_sent_again_elsewhere_still_gets_the_teachers_answer(pair):
     assert chat.say("thai food")["reply"]["text"] == other["text"]
 
 
+def test_the_next_turn_is_taken_by_a_process_still_waiting_on_the_last(new_service):
+    slow, quick = (new_service(scheme="EA+Early").start() for _ in range(2))
+    teacher = quick.member("Tom")
+    with teacher.console() as console:
+        wait_for_teachers(slow, teacher, 1)
+        for _ in range(3):  # On SQLite, the other process hears of an answer up to 250 ms late.
+            chat = slow.dialogue()
+            with chat.socket() as lost, chat.socket() as renewed:
+                lost.send("turn", turn=1, text="thai food")
+                lost.expect("waiting")
+                console.send("pass", request=console.expect("request")["id"])
+                console.expect("accepted")
+                chat.service = quick
+                chat.say("thai food")
+                renewed.send("turn", turn=2, text="in the north")
+                assert renewed.expect("waiting")["turn"] == 2
+                console.send("pass", request=console.expect("request")["id"])
+                assert renewed.expect("reply")["turn"] == 2
+
+
 def test_teachers_on_two_processes_share_one_budget(pair):
     with pair[0].store() as store, store.write() as connection:
         connection.execute(update(policies).values(budget=5))

@@ -1,10 +1,11 @@
 import asyncio
 from contextlib import closing
+from threading import Barrier
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sqlalchemy import Column, Integer, MetaData, Table, delete, insert, select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Column, Integer, MetaData, Table, delete, insert, select, text, update
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 from app.db.database import Database
 from app.db.store import open_store
@@ -54,3 +55,46 @@ def test_a_write_is_stored_exactly_when_its_caller_is_told_so(tmp_path, database
         with store.write() as connection:
             numbers.create(connection)
         check()
+
+
+def test_nothing_is_acknowledged_that_a_full_disk_undid(tmp_path):
+    def overflow(connection):
+        connection.execute(text("PRAGMA max_page_count = 1"))  # No more than it has now.
+        connection.execute(text("INSERT INTO bulk VALUES (zeroblob(1000000))"))
+
+    async def write_together(database):
+        calls = database.write(add_then_fail, 0), database.write_batched(add_all, 1)
+        results = await asyncio.gather(*calls, database.write(overflow), return_exceptions=True)
+        await database.close()
+        return results
+
+    with closing(open_store(Settings(data=tmp_path))) as store:
+        with store.write() as connection:
+            numbers.create(connection)
+            connection.execute(text("CREATE TABLE bulk (filling)"))
+        _, before_it, overflowed = asyncio.run(write_together(Database(store)))
+        assert "full" in str(overflowed) and isinstance(before_it, OperationalError)
+        with store.read() as connection:
+            assert connection.scalars(select(numbers)).all() == []
+
+
+def test_two_writers_that_deadlock_both_get_their_work_done(postgres):
+    both_hold_one, runs = Barrier(2), []
+
+    def touch_both(connection, first, second):
+        runs.append(first)
+        connection.execute(update(numbers).filter_by(n=first).values(n=first))
+        if len(runs) <= 2:
+            both_hold_one.wait(30)
+        connection.execute(update(numbers).filter_by(n=second).values(n=second))
+
+    async def cross(one, other):
+        await asyncio.gather(one.write(touch_both, 1, 2), other.write(touch_both, 2, 1))
+        await asyncio.gather(one.close(), other.close())
+
+    with closing(open_store(Settings(database_url=postgres.new_database()))) as store:
+        with store.write() as connection:
+            numbers.create(connection)
+            add_all(connection, [1, 2])
+        asyncio.run(cross(Database(store), Database(store)))
+    assert len(runs) == 3
