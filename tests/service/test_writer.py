@@ -73,7 +73,7 @@ def test_nothing_is_acknowledged_that_a_full_disk_undid(tmp_path):
             numbers.create(connection)
             connection.execute(text("CREATE TABLE bulk (filling)"))
         _, before_it, overflowed = asyncio.run(write_together(Database(store)))
-        assert "full" in str(overflowed) and isinstance(before_it, OperationalError)
+        assert isinstance(overflowed, OperationalError) and isinstance(before_it, OperationalError)
         with store.read() as connection:
             assert connection.scalars(select(numbers)).all() == []
 
