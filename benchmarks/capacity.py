@@ -17,6 +17,7 @@ from benchmarks.serving import (
     scratch_service,
 )
 from benchmarks.traffic import SOURCE, traffic
+from benchmarks.turns import measure_echo
 from tests.support.postgres import Postgres
 from tests.support.service import Service
 
@@ -62,7 +63,7 @@ def print_cost(what: str, spent: np.ndarray, turns: int) -> None:
 def main(dialogues: str = "5000", rate: str = "500", seconds: str = "60", *names: str) -> None:
     print(f"{dialogues} dialogues, {rate} turns a second for {seconds} s; sentences: {SOURCE}")
     for name in names or ("sqlite", "postgresql"):
-        print(name)
+        print(f"{name}, on a machine where a bare echo now costs {measure_echo():.3f} ms")
         with database(name) as (postgres, url), scratch_service(url) as service:
             service.start(worker=True)
             uvloop.run(measure(service, postgres, int(dialogues), int(rate), int(seconds)))
