@@ -19,6 +19,7 @@ from policy_core.errors import InputError
 commands = typer.Typer()
 
 SERVER_START_SECONDS = 30
+WORKER_NICENESS = 5  # On a busy host, chats come first.
 
 
 @commands.command()
@@ -117,6 +118,7 @@ def run_worker(
             with store.read() as connection:
                 if active_line(connection) is None:
                     notices.print("It is empty, so there is nothing to do until it is served.")
+        os.nice(WORKER_NICENESS)
         Worker(store, settings.gate_environment).run(stop)
 
 
