@@ -21,8 +21,9 @@ class Disk:
         self.is_mounted = self._mount("-t", "tmpfs", "-o", f"size={DISK_SIZE},mode=755", "tmpfs")
 
     def _mount(self, *options):
-        command = [shutil.which("mount") or "false", *options, self.folder]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        if not shutil.which("mount"):
+            return False
+        return subprocess.run(["mount", *options, self.folder], capture_output=True).returncode == 0
 
     def fill(self):
         def shrink():  # Fails if it has grown since we looked.
