@@ -14,8 +14,8 @@ from itertools import cycle
 import numpy as np
 import psutil
 
-from benchmarks.serving import typed_sentences
-from benchmarks.stores import database_server, filled_service
+from benchmarks.serving import database, typed_sentences
+from benchmarks.stores import filled_service
 from benchmarks.tour import admin_pages
 
 CHAT_SECONDS = 8
@@ -112,7 +112,7 @@ def main():
     parser.add_argument("--export", choices=("jsonl", "csv"), help="time a whole export too")
     options = parser.parse_args()
     with (
-        database_server(options.database) as postgres,
+        database(options.database) as (postgres, _),
         filled_service(postgres, options.turns) as filled,
     ):
         service, admin = filled.service, filled.admin

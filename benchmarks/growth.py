@@ -14,7 +14,8 @@ from subprocess import DEVNULL, PIPE
 from sqlalchemy import func, select
 
 from app.db.tables import policies
-from benchmarks.stores import STUDY, database_server, filled_service
+from benchmarks.serving import database
+from benchmarks.stores import STUDY, filled_service
 from benchmarks.tour import SETTINGS, TABLE, Tour
 from tests.support.service import COMPANION, eventually
 
@@ -89,7 +90,7 @@ def main():
     parser.add_argument("--turns", type=int, default=20_000, help="in the small store")
     parser.add_argument("--only", choices=("routes", "commands"))
     options = parser.parse_args()
-    with database_server(options.database) as postgres, ExitStack() as stack:
+    with database(options.database) as (postgres, _), ExitStack() as stack:
         tours = []
         for turns in (options.turns, 10 * options.turns):
             tour = Tour(stack.enter_context(filled_service(postgres, turns, **SETTINGS)))

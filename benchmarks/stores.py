@@ -5,7 +5,7 @@ corrections, checked transcripts, changes, and one study with its workers.
 """
 
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import cycle
 from random import Random
@@ -33,7 +33,6 @@ from app.services.studies import plans, visits
 from app.services.transcripts import id_prefix
 from benchmarks.serving import scratch_service
 from tests.admin.population import Population, served_store
-from tests.support.postgres import running_postgres
 from tests.support.service import Member, Service
 
 ORIGINALS = 1000
@@ -61,13 +60,6 @@ class Filled:
     admin: Member
     dialogues: list[dict]
     study_key: str
-
-
-@contextmanager
-def database_server(database):
-    """PostgreSQL, or None for SQLite."""
-    with ExitStack() as stack:
-        yield stack.enter_context(running_postgres(durable=True)) if database != "sqlite" else None
 
 
 @contextmanager

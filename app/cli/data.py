@@ -7,16 +7,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.options import TWO_STORES, Data, store_in
 from app.cli.output import notices, progress_bar, results
 from policy_core.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 commands = typer.Typer()
 

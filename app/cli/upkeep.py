@@ -20,7 +20,6 @@ ANSWER_SECONDS = 5
 @commands.command()
 def migrate(data: Data = None) -> None:
     """Create the store's tables, or bring them up to this release."""
-
     with notices.status("Migrating"), store_in(data, create=True) as store:
         results.print(f"The store at {store} is up to date.")
 
@@ -34,7 +33,6 @@ def health(
     ] = False,
 ) -> None:
     """Exit with 0 if the web process on this host can take a dialogue, and with 1 if not."""
-
     settings = settings_for(data, port=port)
     if worker:
         _check_worker(settings)

@@ -53,7 +53,7 @@ class Store:
         else:
             event.listen(self.engine, "connect", _configure_sqlite)
             self._lock = WriteLock(f"{url.database}.lock", LOCK_SECONDS)
-            self.moved_note = Path(f"{url.database}.moved")  # Where `companion move` took it.
+            self.moved_note = _moved_note(str(url.database))
 
     def read(self) -> Connection:
         """A connection on which each statement sees all that is committed, on both databases."""
@@ -139,7 +139,13 @@ def open_store(settings: Settings, create: bool = True) -> Store:
 
 def holds_store(folder: Path) -> bool:
     """An SQLite store that could be served."""
-    return (folder / SQLITE_FILE).exists() and not (folder / f"{SQLITE_FILE}.moved").exists()
+    file = folder / SQLITE_FILE
+    return file.exists() and not _moved_note(file).exists()
+
+
+def _moved_note(file: Path | str) -> Path:
+    """It says where `companion move` took the store."""
+    return Path(f"{file}.moved")
 
 
 def _database_url(settings: Settings) -> URL:
